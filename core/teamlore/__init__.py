@@ -19,7 +19,7 @@ if TYPE_CHECKING:
         ResolveResult,
         UsageResult,
     )
-    from teamlore.contract.views import Agent, Conflict, Item, Record, Workspace
+    from teamlore.contract.views import Agent, Conflict, Item, Person, Record, Workspace
     from teamlore.sdk import Memory
 
 __version__ = "0.1.0"
@@ -37,6 +37,7 @@ __all__ = [
     "Item",
     "Memory",
     "MergeResult",
+    "Person",
     "RecallResult",
     "Record",
     "ReindexResult",

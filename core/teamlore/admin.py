@@ -1,25 +1,28 @@
-"""`Admin`: workspaces and agents, for whoever owns the local store."""
+"""`Admin`: workspaces, agents and people, for whoever owns the store."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Self
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Literal, Self
 
-from teamlore.access import members, workspaces
+from teamlore.access import invitations, people, workspaces
 from teamlore.access.callers import Identity, no_such_workspace
-from teamlore.access.context import WriteContext, reading, writing
 from teamlore.access.identities import local_identity
-from teamlore.contract.fields import Grant, Role
-from teamlore.contract.names import workspace_name
-from teamlore.contract.views import Agent, Workspace
+from teamlore.access.members import ADMINISTRATOR, member_id
+from teamlore.access.passwords import hash_password
+from teamlore.access.people import Change
+from teamlore.contract.fields import Grant, PersonRole, Role
+from teamlore.contract.names import email_address, workspace_name
+from teamlore.contract.views import Agent, Person, Workspace
 from teamlore.errors import ErrorCode, TeamloreError
+from teamlore.installation import Installation
+from teamlore.management import Management
 from teamlore.sdk import StrPath
 from teamlore.settings import DEFAULT_WORKSPACE, load_settings
-from teamlore.store.database import Database
-from teamlore.times import Clock, system_clock, to_micros
+from teamlore.times import Clock, system_clock
 
 
 class Admin:
-    """Manages the local store. Agents belong to the configured workspace.
+    """Manages a store that this process can open. Agents and roles are the configured workspace's.
 
     It refuses a process that is configured as an agent, so that an agent's shell cannot promote it by
     mistake. That is a courtesy and no barrier: whoever can open the store's file can do anything to it.
@@ -38,16 +41,17 @@ class Admin:
             if getattr(self._settings, name):
                 raise TeamloreError(
                     ErrorCode.ACCESS_DENIED,
-                    f"Only the local administrator manages workspaces and agents. TEAMLORE_{name.upper()} "
-                    f"(or {name} in the config file) makes this process an agent. Unset it.",
+                    f"Only people manage workspaces, agents and people. TEAMLORE_{name.upper()} "
+                    f"(or {name} in the config file) makes this process an agent. "
+                    "Unset it on the store's own machine, or use the server's console.",
                 )
-        self._clock = clock
-        self._database = Database(self._settings.store_url)
+        self._installation = Installation(self._settings, clock)
+        self._database = self._installation.database
 
     def create_workspace(self, name: str) -> Workspace:
         """Make an empty workspace."""
-        with self._database.write() as (connection, origin_id):
-            return workspaces.create_workspace(connection, name, origin_id, to_micros(self._clock()))
+        with self._installation.changing() as change:
+            return workspaces.create_workspace(change.connection, name, change.origin_id, change.now)
 
     def workspaces(self) -> list[Workspace]:
         """Every workspace, by name."""
@@ -64,52 +68,93 @@ class Admin:
 
     def rename_workspace(self, workspace: str, name: str) -> Workspace:
         """Give a workspace another name. Keys and running servers keep working."""
-        with self._writing(self._administrator_of(workspace)) as context:
-            return workspaces.rename_workspace(context, name)
+        return self._manage(workspace).rename_workspace(name)
 
     def delete_workspace(self, workspace: str) -> Workspace:
         """Erase a workspace with its records, agents and log. It cannot be undone."""
-        found = self.workspace(workspace)
-        with self._writing(workspaces.administrator_of(found.workspace_id)) as context:
-            workspaces.delete_workspace(context)
-        if not self._database.scrub():
-            raise TeamloreError(
-                ErrorCode.UNAVAILABLE,
-                f"{found.name} is deleted, but the store was too busy or too full to clear it from its "
-                "files. Run teamlore doctor to finish that.",
-            )
-        return found
+        return self._manage(workspace).delete_workspace()
 
     def create_agent(self, name: str, *, role: Role = "subagent", grants: Sequence[Grant] = ()) -> Agent:
         """Make an agent. The result has its key, which is never shown again."""
-        with self._writing(local_identity(self._database, self._settings, self._clock)) as context:
-            return members.create_agent(context, name, role, grants, keyed=True)
+        return Management(self._installation, self._made_on_first_use()).create_agent(name, role, grants)
 
     def agents(self) -> list[Agent]:
         """Every agent, revoked ones too, oldest first."""
-        with reading(self._database, self._own_identity(), self._clock) as context:
-            return members.list_agents(context)
+        return self._manage().agents()
 
     def set_agent(
         self, name: str, *, role: Role | None = None, grants: Sequence[Grant] | None = None
     ) -> Agent:
         """Change an agent's role or grants, from its next call on."""
-        with self._writing() as context:
-            return members.change_agent(context, name, role, grants)
+        return self._manage().set_agent(name, role, grants)
 
     def rotate_key(self, name: str) -> Agent:
         """Replace an agent's key. The result has the new one."""
-        with self._writing() as context:
-            return members.rotate_key(context, name)
+        return self._manage().rotate_key(name)
 
     def revoke_agent(self, name: str) -> Agent:
         """End an agent's access for good, from its next call on. Its records stay."""
-        with self._writing() as context:
-            return members.revoke_agent(context, name)
+        return self._manage().revoke_agent(name)
+
+    def create_person(
+        self, email: str, *, role: PersonRole = "admin", operator: bool = False, password: str | None = None
+    ) -> Person:
+        """Let a person sign in to the workspace. Without `password`, the result has a link that sets one."""
+        email, password_hash = email_address(email), None
+        if password is not None:
+            password_hash = hash_password(password, email)
+        workspace_id = self._installation.caller(self._made_on_first_use()).workspace_id
+        with self._changing() as change:
+            if people.find_person(change.connection, email):
+                raise TeamloreError(
+                    ErrorCode.VALIDATION,
+                    f"{email} has an account. Give it a role here with: "
+                    f"teamlore person set {email} --role {role}",
+                )
+            people.create_account(change, email, password_hash)
+            people.set_role(change, workspace_id, email, people.checked_role(role))
+            people.set_operator(change, email, operator)
+            return self._person(change, email, link=password is None)
+
+    def people(self) -> list[Person]:
+        """Every account, by address, with its workspaces."""
+        with self._database.read() as connection:
+            return people.list_people(connection)
+
+    def set_person(
+        self, email: str, *, role: PersonRole | Literal["none"] | None = None, operator: bool | None = None
+    ) -> Person:
+        """Change a person's role in the workspace (`none` takes them out), or their being an operator."""
+        workspace_id = self._manage().workspace().workspace_id if role else None
+        with self._changing() as change:
+            email = people.known_person(change.connection, email).email
+            if operator is not None:
+                people.set_operator(change, email, operator)
+            if role and workspace_id:
+                people.set_role(
+                    change, workspace_id, email, None if role == "none" else people.checked_role(role)
+                )
+            return self._person(change, email, link=False)
+
+    def reset_password(self, email: str, *, password: str | None = None) -> Person:
+        """Void a person's password and sessions. Without `password`, the result has a link that sets one."""
+        password_hash = None if password is None else hash_password(password, email)
+        with self._changing() as change:
+            email = people.known_person(change.connection, email).email
+            people.set_password(change, email, password_hash)
+            return self._person(change, email, link=password is None)
+
+    def remove_person(self, email: str) -> Person:
+        """End an account, in every workspace and browser. What they wrote and decided stays."""
+        with self._changing() as change:
+            person = people.known_person(change.connection, email)
+            removed = people.person_view(change.connection, person)
+            people.remove_account(change, person)
+        return removed
 
     def close(self) -> None:
         """Release the store."""
-        self._database.close()
+        self._installation.close()
 
     def __enter__(self) -> Self:
         return self
@@ -117,16 +162,25 @@ class Admin:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _own_identity(self) -> Identity:
-        """Only a new agent makes its workspace, so that a mistyped name leaves nothing behind."""
-        if self._settings.workspace not in (None, DEFAULT_WORKSPACE):
-            return self._administrator_of(self._settings.workspace or "")
-        return local_identity(self._database, self._settings, self._clock)
+    def _manage(self, workspace: str | None = None) -> Management:
+        """Only a new agent or person makes its workspace, so that a mistyped name leaves nothing behind."""
+        if workspace is None and self._settings.workspace in (None, DEFAULT_WORKSPACE):
+            return Management(self._installation, self._made_on_first_use())
+        found = self.workspace(self._settings.workspace or "" if workspace is None else workspace)
+        return Management(self._installation, workspaces.administrator_of(found.workspace_id))
 
-    def _administrator_of(self, workspace: str) -> Identity:
-        return workspaces.administrator_of(self.workspace(workspace).workspace_id)
+    def _made_on_first_use(self) -> Identity:
+        return local_identity(self._database, self._settings, self._installation.clock)
 
-    @contextmanager
-    def _writing(self, identity: Identity | None = None) -> Iterator[WriteContext]:
-        with writing(self._database, identity or self._own_identity(), self._clock) as context:
-            yield context
+    def _changing(self) -> AbstractContextManager[Change]:
+        return self._installation.changing(member_id("person", ADMINISTRATOR))
+
+    def _person(self, change: Change, email: str, *, link: bool) -> Person:
+        connection = change.connection
+        person = people.person_view(connection, people.known_person(connection, email))
+        if link:
+            site = self._settings.site
+            person.link = invitations.issue(
+                connection, invitations.PASSWORD, site, change.now, email=email
+            ).link
+        return person

@@ -1,24 +1,21 @@
-"""Runs operations on the store of this machine. One operation is one transaction, opened here."""
+"""Runs operations on a store that this process has open. One operation is one transaction."""
 
-import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, cast
+from contextlib import AbstractContextManager, suppress
+from typing import Any, cast
 
 from teamlore.access.callers import Identity, Trusted, no_such_workspace
-from teamlore.access.context import Context, WriteContext, reading, writing
+from teamlore.access.context import Context, WriteContext
 from teamlore.access.identities import local_identity
-from teamlore.access.roles import require
 from teamlore.access.workspaces import administrator_of, find_workspace
 from teamlore.contract.operations import Operation, RequestT, ResultT
 from teamlore.contract.requests import ExportRequest, ImportRecord, RecallRequest
 from teamlore.contract.results import ExportResult, ImportResult, RecallResult, ReindexResult
-from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.formats.checking import checked_entries
 from teamlore.formats.rows import Row
+from teamlore.installation import Installation
 from teamlore.ledger.usage import report_usage
 from teamlore.memory.add import add
-from teamlore.memory.expiry import log_expiries, unlogged_expiries
 from teamlore.memory.export import export
 from teamlore.memory.forget import UNSCRUBBED, forget
 from teamlore.memory.imports.importing import import_records, import_rows
@@ -28,12 +25,9 @@ from teamlore.memory.merge import merge
 from teamlore.memory.recall import recall
 from teamlore.memory.resolve import resolve
 from teamlore.settings import Settings
-from teamlore.store.database import BRIEFLY, PATIENCE, Database
+from teamlore.stages import stage
 from teamlore.times import Clock
 from teamlore.transport import Progress
-
-if TYPE_CHECKING:
-    from teamlore.search.service import SearchService
 
 _READS: dict[str, Callable[[Context, Any], Any]] = {"inspect": inspect, "export": export}
 _WRITES: dict[str, Callable[[WriteContext, Any], Any]] = {
@@ -52,26 +46,15 @@ class _RollBack(Exception):  # noqa: N818
 
 
 class LocalStore:
-    """The `Transport` for a store that this process opens itself. `background` allows a thread to embed."""
+    """The `Transport` for one caller of an open store."""
 
-    def __init__(self, settings: Settings, clock: Clock, *, background: bool | None) -> None:
-        self._settings = settings
-        self._clock = clock
-        self._background = background
-        self._guard = threading.Lock()
-        self._search: SearchService | None = None
-        self._database = Database(settings.store_url)
-        try:
-            self._identity = local_identity(self._database, settings, clock)
-            if background:
-                self._searching().start_worker()
-        except BaseException:
-            self.close()
-            raise
+    def __init__(self, installation: Installation, identity: Identity) -> None:
+        self._installation = installation
+        self._identity = identity
 
     def call(self, operation: Operation[RequestT, ResultT], request: RequestT) -> ResultT:
         name, workspace = operation.name, request.workspace_id
-        self._database.retry_scrub()
+        self._installation.database.retry_scrub()
         if isinstance(request, RecallRequest):
             return cast(ResultT, self._recall(request))
         if name in _READS:
@@ -79,7 +62,7 @@ class LocalStore:
                 return cast(ResultT, _READS[name](context, request))
         with self._writing(name, workspace) as write_context:
             result = _WRITES[name](write_context, request)
-        if name == "forget" and not self._database.scrub():
+        if name == "forget" and not self._installation.database.scrub():
             result.notes.append(UNSCRUBBED)
         return cast(ResultT, result)
 
@@ -112,84 +95,64 @@ class LocalStore:
     def reindex(self, progress: Progress, *, prune: bool) -> ReindexResult:
         with self._reading("recall", None) as context:
             workspace_id = context.workspace_id
-        return self._searching().reindex(
+        return self._installation.search().reindex(
             workspace_id, lambda done, total: progress("Embedding", done, total), prune=prune
         )
 
     def close(self) -> None:
-        if self._search is not None:
-            self._search.close()
-        self._database.close()
+        """The store stays open for its other callers."""
 
     def _recall(self, request: RecallRequest) -> RecallResult:
         from teamlore.search.service import Question
 
-        search = self._searching()
-        with self._reading("recall", request.workspace_id) as context:
+        search = self._installation.search()
+        with stage("authorise"), self._reading("recall", request.workspace_id) as context:
             workspace_id, last_event = context.workspace_id, context.caller.last_event
         question = Question()
         if request.query:
-            background = self._background is not False
-            question = search.prepare(workspace_id, last_event, request.query, background=background)
-        with search.exclusive(workspace_id), self._reading("recall", workspace_id) as context:
+            background = self._installation.background is not False
+            with stage("embed"):
+                question = search.prepare(workspace_id, last_event, request.query, background=background)
+        with stage("wait"), search.exclusive(workspace_id), self._reading("recall", workspace_id) as context:
             counters = (context.caller.last_event, context.caller.last_vector)
-            return recall(
-                context, request, search.searcher(context.connection, workspace_id, *counters, question)
-            )
+            with stage("catch_up"):
+                searcher = search.searcher(context.connection, workspace_id, *counters, question)
+            with stage("present"):
+                result = recall(context, request, searcher)
+        self._installation.uses.note(context, request, result)
+        return result
 
-    def _searching(self) -> "SearchService":
-        # Imported late: a command that only writes needs neither numpy nor the model.
-        from teamlore.search.service import SearchService
+    def _reading(self, operation: str, workspace: str | None) -> AbstractContextManager[Context]:
+        return self._installation.reading(self._identity_in(workspace), operation, workspace)
 
-        with self._guard:
-            if self._search is None:
-                settings = self._settings
-                self._search = SearchService(
-                    self._database, settings.embedding_model, settings.ranking_weights
-                )
-            return self._search
+    def _writing(self, operation: str, workspace: str | None) -> AbstractContextManager[WriteContext]:
+        return self._installation.writing(self._identity_in(workspace), operation, workspace)
 
-    @contextmanager
-    def _reading(self, operation: str, workspace: str | None) -> Iterator[Context]:
-        identity = self._identity_in(workspace)
-        with reading(self._database, identity, self._clock) as context:
-            _authorise(context, operation, workspace)
-            if not unlogged_expiries(context):
-                yield context
-                return
-        # A conflict whose side has expired closes by a write. If none can be made now, it stays open.
+    def _identity_in(self, workspace: str | None) -> Identity:
+        return self._identity
+
+
+class OwnStore(LocalStore):
+    """A store that this process opens for the one caller whom its settings name."""
+
+    def __init__(self, settings: Settings, clock: Clock, *, background: bool | None) -> None:
+        installation = Installation(settings, clock, background=background)
         try:
-            with self._writing(operation, workspace, BRIEFLY):
-                pass
-        except TeamloreError as error:
-            if error.code != ErrorCode.UNAVAILABLE:
-                raise
-        with reading(self._database, identity, self._clock) as context:
-            _authorise(context, operation, workspace)
-            yield context
+            super().__init__(installation, local_identity(installation.database, settings, clock))
+        except BaseException:
+            installation.close()
+            raise
 
-    @contextmanager
-    def _writing(
-        self, operation: str, workspace: str | None, patience: float = PATIENCE
-    ) -> Iterator[WriteContext]:
-        with writing(self._database, self._identity_in(workspace), self._clock, patience) as context:
-            _authorise(context, operation, workspace)
-            log_expiries(context)
-            yield context
+    def close(self) -> None:
+        self._installation.close()
 
     def _identity_in(self, workspace: str | None) -> Identity:
         """An agent has one workspace. The local administrator has them all."""
-        own = self._identity
-        if not isinstance(own, Trusted) or self._settings.agent or workspace in (None, own.workspace_id):
+        own, is_agent = self._identity, self._installation.settings.agent
+        if not isinstance(own, Trusted) or is_agent or workspace in (None, own.workspace_id):
             return own
-        with self._database.read() as connection:
+        with self._installation.database.read() as connection:
             found = find_workspace(connection, workspace or "")
         if found is None:
             raise no_such_workspace()
         return administrator_of(found.workspace_id)
-
-
-def _authorise(context: Context, operation: str, workspace: str | None) -> None:
-    if workspace is not None and not context.caller.is_in(workspace):
-        raise no_such_workspace()
-    require(context.caller, operation)

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -18,7 +18,7 @@ from teamlore.contract.views import Conflict
 from teamlore.defaults import in_project, row_with_defaults
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.formats.rows import DateOrder, Reading, Row
-from teamlore.settings import load_settings
+from teamlore.settings import Settings, load_settings
 from teamlore.times import Clock, system_clock
 from teamlore.transport import Progress, Transport
 
@@ -60,7 +60,7 @@ class Memory:
         background: bool | None = None,
         clock: Clock = system_clock,
     ) -> None:
-        self._settings = load_settings(
+        settings = load_settings(
             agent=agent,
             workspace=workspace,
             project=project,
@@ -71,9 +71,11 @@ class Memory:
             embedding_model=embedding_model,
             ranking_weights=ranking_weights,
         )
-        self._project = InspectRequest.parse({"project": self._settings.project}).project
-        self._background = background
-        self._clock = clock
+        self._begin(settings.project, lambda: _open_transport(settings, clock, background))
+
+    def _begin(self, project: str | None, open_transport: Callable[[], Transport]) -> None:
+        self._project = InspectRequest.parse({"project": project}).project
+        self._open_transport = open_transport
         self._opening = threading.Lock()
         self._opened: Transport | None = None
 
@@ -318,17 +320,28 @@ class Memory:
         return self._transport().call(operation, request)
 
     def _transport(self) -> Transport:
-        # Imported late, so that a server can list its tools before it loads a database driver.
         with self._opening:
-            if self._opened is None and self._settings.api_url:
-                from teamlore.remote import RemoteStore
-
-                self._opened = RemoteStore(self._settings)
-            elif self._opened is None:
-                from teamlore.local import LocalStore
-
-                self._opened = LocalStore(self._settings, self._clock, background=self._background)
+            if self._opened is None:
+                self._opened = self._open_transport()
             return self._opened
+
+
+def memory_over(transport: Transport, project: str | None = None) -> Memory:
+    """A `Memory` that reads no settings, for a server that has its own callers."""
+    memory = Memory.__new__(Memory)
+    memory._begin(project, lambda: transport)
+    return memory
+
+
+def _open_transport(settings: Settings, clock: Clock, background: bool | None) -> Transport:
+    # Imported late, so that a server can list its tools before it loads a database driver.
+    if settings.api_url:
+        from teamlore.remote import RemoteStore
+
+        return RemoteStore(settings)
+    from teamlore.local import OwnStore
+
+    return OwnStore(settings, clock, background=background)
 
 
 def _json_form(value: Any) -> Any:

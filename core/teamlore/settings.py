@@ -14,7 +14,12 @@ from teamlore.errors import ErrorCode, TeamloreError
 
 DEFAULT_WORKSPACE = "default"
 CONFIG_FILE = "config.toml"
+DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 4000
 _SQLITE = "sqlite:///"
+_SERVER = (
+    *("public_url", "allowed_hosts", "trusted_proxies", "redis_url"),
+    *("rate_limit_sign_in", "rate_limit_address", "rate_limit_writes", "rate_limit_bulk"),
+)
 
 _log = logging.getLogger(__name__)
 
@@ -33,15 +38,29 @@ class Settings:
     api_timeout: float | None = None
     embedding_model: str | None = None
     ranking_weights: Path | None = None
+    public_url: str | None = None
+    allowed_hosts: str | None = None
+    trusted_proxies: str | None = None
+    redis_url: str | None = field(default=None, repr=False)
+    rate_limit_sign_in: str | None = None
+    rate_limit_address: str | None = None
+    rate_limit_writes: str | None = None
+    rate_limit_bulk: str | None = None
 
     @property
     def store_url(self) -> str:
         """The database that holds the local store."""
         return self.database_url or f"{_SQLITE}{self.home / 'teamlore.db'}"
 
+    @property
+    def site(self) -> str:
+        """Where people reach the server, for the links that they are given."""
+        return (self.public_url or f"http://{DEFAULT_HOST}:{DEFAULT_PORT}").rstrip("/")
+
     def to_environment(self) -> dict[str, str]:
-        """The variables that give another process these settings."""
+        """The variables that give another client these settings."""
         values = {setting.name: getattr(self, setting.name) for setting in fields(self)}
+        values = {name: value for name, value in values.items() if name not in _SERVER}
         if self.home == _default_home():
             del values["home"]
         return {_variable(name): str(value) for name, value in values.items() if value is not None}
@@ -77,6 +96,7 @@ def load_settings(**flags: str | os.PathLike[str] | None) -> Settings:
         api_timeout=_seconds(setting("api_timeout")),
         embedding_model=model,
         ranking_weights=_absolute(weights) if weights else None,
+        **{name: setting(name) for name in _SERVER},
     )
 
 

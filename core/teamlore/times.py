@@ -7,6 +7,7 @@ from typing import overload
 Clock = Callable[[], datetime]
 
 SECOND = 1_000_000
+DAY = 86_400 * SECOND
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 

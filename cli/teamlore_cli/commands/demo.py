@@ -127,12 +127,12 @@ class _Story:
         return conflict_id, objection.record_id
 
     def _settle(self, conflict_id: str, record_id: str) -> None:
-        from teamlore.local import LocalStore
+        from teamlore.local import OwnStore
 
         rationale = "A slow page is better than a lost sale."
         arguments = {"conflictId": conflict_id, "chosenRecordId": record_id, "rationale": rationale}
         # Not `Memory`, which would add the user's own settings, such as a key or another database.
-        store = LocalStore(self._settings, system_clock, background=False)
+        store = OwnStore(self._settings, system_clock, background=False)
         try:
             result = store.call(RESOLVE, ResolveRequest.parse(arguments))
         finally:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, Row, bindparam, or_, select
 
 from teamlore.access.keys import key_hash
+from teamlore.access.sessions import signed_in
 from teamlore.errors import ErrorCode, TeamloreError
-from teamlore.folding import refers_to
+from teamlore.folding import fold_name, refers_to
 from teamlore.store.tables import members, workspaces
 
 _CALLER = select(
@@ -16,11 +17,18 @@ _CALLER = select(
     workspaces.c.created_at.label("workspace_created_at"),
     workspaces.c.last_event,
     workspaces.c.last_vector,
+    workspaces.c.epoch,
 ).join_from(members, workspaces)
 _BY_KEY = _CALLER.where(members.c.key_hash == bindparam("key_hash"))
 _BY_ID = _CALLER.where(members.c.workspace_id == bindparam("workspace"), members.c.id == bindparam("member"))
+_BY_EMAIL = _CALLER.where(
+    or_(workspaces.c.id == bindparam("workspace"), workspaces.c.name_key == bindparam("workspace_key")),
+    members.c.name_key == bindparam("email_key"),
+    members.c.kind == "person",
+    members.c.role.is_not(None),
+)
 # A backend whose writers do not exclude each other queues them on the workspace's row.
-_LOCKING = {statement: statement.with_for_update(of=workspaces) for statement in (_BY_KEY, _BY_ID)}
+_LOCKING = {found: found.with_for_update(of=workspaces) for found in (_BY_KEY, _BY_ID, _BY_EMAIL)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +49,18 @@ class Trusted:
     member_id: str
 
 
-Identity = Key | Trusted
+@dataclass(frozen=True, slots=True)
+class SignedIn:
+    """A person who shows a session's token, in the workspace with this id or name."""
+
+    token: str
+    workspace: str
+
+    def __repr__(self) -> str:
+        return f"SignedIn(..., {self.workspace!r})"
+
+
+Identity = Key | SignedIn | Trusted
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,22 +77,27 @@ class Caller:
     workspace_created_at: int
     last_event: int
     last_vector: int
+    epoch: int
 
     def is_in(self, workspace: str) -> bool:
         """Whether that id or name is the caller's workspace."""
         return refers_to(workspace, self.workspace_id, self.workspace_name)
 
 
-def authenticate(connection: Connection, identity: Identity, *, lock: bool) -> Caller:
+def authenticate(connection: Connection, identity: Identity, now: int, *, lock: bool) -> Caller:
     """The caller, or the reason that there is none. `lock` takes the workspace for writing."""
     values: dict[str, Any]
     if isinstance(identity, Key):
         statement, values = _BY_KEY, {"key_hash": key_hash(identity.secret)}
+    elif isinstance(identity, SignedIn):
+        statement, workspace = _BY_EMAIL, identity.workspace
+        email_key = signed_in(connection, identity.token, now).email_key
+        values = {"workspace": workspace, "workspace_key": fold_name(workspace), "email_key": email_key}
     else:
         statement, values = _BY_ID, {"workspace": identity.workspace_id, "member": identity.member_id}
     row = connection.execute(_LOCKING[statement] if lock else statement, values).first()
     if row is None:
-        if isinstance(identity, Trusted):
+        if not isinstance(identity, Key):
             raise no_such_workspace()
         raise TeamloreError(
             ErrorCode.UNAUTHENTICATED,
@@ -97,6 +121,7 @@ def _caller(row: Row[Any]) -> Caller:
         row.workspace_created_at,
         row.last_event,
         row.last_vector,
+        row.epoch,
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from teamlore.access.callers import Caller, Identity, authenticate
-from teamlore.store.database import PATIENCE, Database
+from teamlore.store.database import PATIENCE, Database, lock_installation
 from teamlore.store.events import EventKind, Journal
 from teamlore.times import Clock, to_micros
 
@@ -49,16 +49,22 @@ class WriteContext(Context):
 def reading(database: Database, identity: Identity, clock: Clock) -> Iterator[Context]:
     """Read as somebody."""
     with database.read() as connection:
-        yield Context(connection, authenticate(connection, identity, lock=False), to_micros(clock()))
+        now = to_micros(clock())
+        yield Context(connection, authenticate(connection, identity, now, lock=False), now)
 
 
 @contextmanager
 def writing(
-    database: Database, identity: Identity, clock: Clock, patience: float = PATIENCE
+    database: Database, identity: Identity, clock: Clock, patience: float = PATIENCE, *, wide: bool = False
 ) -> Iterator[WriteContext]:
-    """Write as somebody. The changes and their events commit together, or not at all."""
+    """Write as somebody. The changes and their events commit together, or not at all.
+
+    A `wide` write also changes what workspaces have in common, such as their names or the people.
+    """
     with database.write(patience) as (connection, origin_id):
-        caller = authenticate(connection, identity, lock=True)
+        if wide:
+            lock_installation(connection)
+        caller = authenticate(connection, identity, to_micros(clock()), lock=True)
         # Read once the lock is held, so that times follow the order of commits.
         now = to_micros(clock())
         journal = Journal(connection, caller.workspace_id, caller.last_event, origin_id, now)

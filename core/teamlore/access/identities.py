@@ -17,7 +17,7 @@ from teamlore.contract.names import agent_name, workspace_name
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.folding import fold_name
 from teamlore.settings import DEFAULT_WORKSPACE, Settings
-from teamlore.store.database import Database
+from teamlore.store.database import Database, lock_installation
 from teamlore.times import Clock, to_micros
 
 _log = logging.getLogger(__name__)
@@ -46,6 +46,7 @@ def _workspace_id(database: Database, workspace: str, clock: Clock) -> str:
         if is_workspace_id(workspace):
             raise no_such_workspace()
         with database.write() as (connection, origin_id):
+            lock_installation(connection)
             # Looked for again, as processes that start together all find it missing.
             if (found := find_workspace(connection, workspace)) is None:
                 if others := [other.name for other in list_workspaces(connection)[:5]]:

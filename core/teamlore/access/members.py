@@ -13,7 +13,7 @@ from teamlore.contract.names import agent_name
 from teamlore.contract.views import Agent
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.folding import fold_name
-from teamlore.store.events import EventKind
+from teamlore.store.events import EventKind, Journal
 from teamlore.store.ids import derived_id
 from teamlore.store.tables import members
 from teamlore.times import to_datetime
@@ -112,6 +112,32 @@ def revoke_agent(context: WriteContext, name: str) -> Agent:
         return _view(agent)
     context.log(EventKind.MEMBER_REVOKED, agent.id)
     return _changed(context, agent.id, None, revoked_at=context.now)
+
+
+def give_role(
+    connection: Connection,
+    journal: Journal,
+    workspace_id: str,
+    email: str,
+    role: str | None,
+    *,
+    actor_id: str | None,
+    now: int,
+) -> None:
+    """Set a person's role. With none they stay only as an author. With no actor it is their own doing."""
+    known = find_member(connection, workspace_id, email)
+    if known is not None and known.kind != "person":
+        raise TeamloreError(
+            ErrorCode.VALIDATION, f"An agent of that workspace is named {known.name}. Use another address."
+        )
+    id = known.id if known else member_id("person", email)
+    if known is None:
+        insert_member(connection, workspace_id, id, "person", email, role, now)
+    else:
+        this = (members.c.workspace_id == workspace_id, members.c.id == id)
+        connection.execute(update(members).where(*this).values(role=role))
+    kind = EventKind.MEMBER_CHANGED if known else EventKind.MEMBER_ADDED
+    journal.log(kind, actor_id or id, id, {"kind": "person", "role": role, "grants": ""})
 
 
 def adopt_author(context: WriteContext, name: str, kind: str, id: str | None) -> str:

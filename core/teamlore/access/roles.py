@@ -9,9 +9,11 @@ if TYPE_CHECKING:
 
 ADMIN = "admin"
 """The role of a person who administers the workspace. No agent has it."""
+VIEWER = "viewer"
+"""The role of a person who reads what the workspace shares."""
 LEAD = "lead"
 
-_RANKS = {"reader": 0, "subagent": 1, LEAD: 2, ADMIN: 3}
+_RANKS = {VIEWER: 0, "reader": 0, "subagent": 1, LEAD: 2, ADMIN: 3}
 _LEAST_ROLE = {
     "recall": "reader",
     "inspect": "reader",
@@ -22,19 +24,30 @@ _LEAST_ROLE = {
     "usage": "subagent",
     "import": LEAD,
     "export": LEAD,
+    "oversee": VIEWER,
+    "manage": ADMIN,
 }
+_FOR_PEOPLE = (VIEWER, ADMIN)
 
 
 def require(caller: "Caller", operation: str) -> None:
     """Refuse an operation that is above the caller's role."""
     least = _LEAST_ROLE[operation]
-    if _RANKS.get(caller.role, -1) < _RANKS[least] and not (operation == "resolve" and may_settle(caller)):
-        raise TeamloreError(
-            ErrorCode.ACCESS_DENIED,
+    high_enough = _RANKS.get(caller.role, -1) >= _RANKS[least]
+    if caller.kind != "agent":
+        if high_enough:
+            return
+        least, why = ADMIN, "A viewer only reads. Ask an administrator of this workspace."
+    elif least in _FOR_PEOPLE:
+        why = "Only people see and manage a workspace's agents and members. Sign in to the console."
+    elif high_enough or (operation == "resolve" and may_settle(caller)):
+        return
+    else:
+        why = (
             f"The agent {caller.name} is a {caller.role}, and {operation} needs the role {least}. "
-            f"An administrator can change that: teamlore agent set {caller.name} --role {least}",
-            {"role": caller.role, "needs": least},
+            f"An administrator can change that: teamlore agent set {caller.name} --role {least}"
         )
+    raise TeamloreError(ErrorCode.ACCESS_DENIED, why, {"role": caller.role, "needs": least})
 
 
 def may_settle(caller: "Caller") -> bool:

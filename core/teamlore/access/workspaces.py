@@ -7,16 +7,16 @@ from sqlalchemy import Connection, Row, delete, insert, or_, select, update
 
 from teamlore.access.callers import Trusted
 from teamlore.access.context import WriteContext
-from teamlore.access.members import ADMINISTRATOR, insert_member, member_id
+from teamlore.access.members import ADMINISTRATOR, give_role, insert_member, member_id
 from teamlore.access.roles import ADMIN
 from teamlore.contract.names import workspace_name
 from teamlore.contract.views import Workspace
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.folding import fold_name
-from teamlore.store.database import mark_for_scrub
+from teamlore.store.database import lock_installation, mark_for_scrub
 from teamlore.store.events import EventKind, Journal
 from teamlore.store.ids import new_id
-from teamlore.store.tables import workspaces
+from teamlore.store.tables import people, workspaces
 from teamlore.times import to_datetime
 
 _ID = re.compile(r"wsp_[a-z2-7]{16}")
@@ -45,7 +45,8 @@ def list_workspaces(connection: Connection) -> list[Workspace]:
 
 
 def create_workspace(connection: Connection, name: str, origin_id: str, now: int) -> Workspace:
-    """Make a workspace, with its administrator."""
+    """Make a workspace, with the local administrator and the operators in it."""
+    lock_installation(connection)
     name = _free_name(connection, name, None)
     id = new_id("wsp")
     connection.execute(
@@ -58,6 +59,8 @@ def create_workspace(connection: Connection, name: str, origin_id: str, now: int
     journal = Journal(connection, id, 0, origin_id, now)
     journal.log(EventKind.WORKSPACE_CREATED, person, id)
     journal.log(EventKind.MEMBER_ADDED, person, person, {"kind": "person", "role": ADMIN, "grants": ""})
+    for email in connection.scalars(select(people.c.email).where(people.c.operator)).all():
+        give_role(connection, journal, id, email, ADMIN, actor_id=person, now=now)
     journal.flush()
     return Workspace(workspace_id=id, name=name, created_at=to_datetime(now))
 

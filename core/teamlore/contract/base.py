@@ -53,12 +53,14 @@ class Arguments(Model):
     """Accepted without effect: what OFFCUT's callers send, and what an export derives."""
     synonyms: ClassVar[Mapping[str, str]] = {}
     """OFFCUT's name for an argument, to ours."""
+    may_be_empty: ClassVar[frozenset[str]] = frozenset()
+    """Lists for which an empty one means none, and not unset."""
 
     @classmethod
     def parse(cls, arguments: object) -> Self:
         """Check the JSON form; refuse it with VALIDATION or TOO_LARGE."""
-        if (depth := _depth(arguments)) > limits.JSON_DEPTH:
-            raise limits.too_large("The request", depth, limits.JSON_DEPTH, "levels of nesting or more")
+        if _depth(arguments) > limits.JSON_DEPTH:
+            raise limits.too_deep()
         try:
             return cls.model_validate(arguments)
         except ValidationError as error:
@@ -81,7 +83,8 @@ class Arguments(Model):
                 raise problem(_unknown(str(name), list(wants_list)))
             if isinstance(value, str) and value.strip() and wants_list[name]:
                 value = _as_list(name, value)
-            if not _is_unset(value) and (name == spelled or name not in tidy):
+            is_set = not _is_unset(value) or (name in cls.may_be_empty and value == [])
+            if is_set and (name == spelled or name not in tidy):
                 tidy[name] = value
         return tidy
 

@@ -15,6 +15,7 @@ Scope = Literal["workspace", "private"]
 LinkKind = Literal["updates", "relates", "partOf", "duplicateOf", "contradicts"]
 ConflictStatus = Literal["open", "resolved", "converged", "retired"]
 Role = Literal["reader", "subagent", "lead"]
+PersonRole = Literal["viewer", "admin"]
 Grant = Literal["resolve"]
 Clearable = Literal[
     "project", "tags", "source", "confidence", "expiresAt", "factKey", "factValue", "factContext", "links"
@@ -127,6 +128,7 @@ Tag = Annotated[str, _text(limits.TAG)]
 Source = Annotated[str, _text(limits.SOURCE)]
 LinkNote = Annotated[str, _text(limits.LINK_NOTE)]
 Value = Annotated[str, _text(limits.VALUE)]
+Password = Annotated[str, _text(limits.PASSWORD, trim=False)]
 KeptId = Annotated[str, _text(64), AfterValidator(_plain_id)]
 """An id from an export, which an administrator's import stores."""
 Moment = Annotated[datetime, _moment(time.min)]

@@ -10,6 +10,7 @@ SOURCE = 500
 LINK_NOTE = 500
 VALUE = 2_000
 """Fact value, query, rationale, and the reason for a forget."""
+PASSWORD = 1_000
 TAGS = 50
 LINKS = 50
 IMPORT_RECORDS = 1_000
@@ -24,6 +25,11 @@ REPLY = 60_000
 """A whole tool reply, as compact JSON."""
 ENCODED_RECORD = 48_000
 """One version as JSON. A control character takes six there, and every version must fit a reply."""
+
+
+def too_deep() -> TeamloreError:
+    """The refusal for a request that nests past the limit."""
+    return too_large("The request", JSON_DEPTH + 1, JSON_DEPTH, "levels of nesting or more")
 
 
 def too_large(what: str, size: int, limit: int, unit: str = "characters") -> TeamloreError:

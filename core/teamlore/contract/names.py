@@ -1,4 +1,4 @@
-"""The names that people give to agents and workspaces."""
+"""The names that people give to agents and workspaces, and their own addresses."""
 
 import unicodedata
 
@@ -8,6 +8,7 @@ from teamlore.errors import ErrorCode, TeamloreError
 
 NAME_LENGTH = 64
 _NAME = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+-]*")
+_EMAIL = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}._+-]*@[\p{L}\p{N}][\p{L}\p{M}\p{N}.-]*")
 _NOT_IN_A_NAME = regex.compile(r"[^\p{L}\p{M}\p{N} ._@+-]+")
 
 
@@ -19,6 +20,18 @@ def agent_name(text: str) -> str:
 def workspace_name(text: str) -> str:
     """Return the name as it is stored, or refuse it."""
     return _checked(text, "A workspace's")
+
+
+def email_address(text: str) -> str:
+    """Return the address as it is stored, or refuse it. It is also the person's name as an author."""
+    email = unicodedata.normalize("NFC", text.strip())
+    if len(email) > NAME_LENGTH or not _EMAIL.fullmatch(email):
+        raise TeamloreError(
+            ErrorCode.VALIDATION,
+            f"An email address looks like ana@example.com, with at most {NAME_LENGTH} letters, digits "
+            "and . _ + - around the @. Correct it.",
+        )
+    return email
 
 
 def nearest_name(text: str, fallback: str) -> str:

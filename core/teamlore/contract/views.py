@@ -211,6 +211,44 @@ class Agent(Result):
     key: str | None = None
 
 
+class Membership(Result):
+    """A person's place in a workspace. `role` is `admin` or `viewer`."""
+
+    workspace_id: str
+    name: str
+    role: str
+
+
+class Person(Result):
+    """An account. An operator administers every workspace. `link` sets the password, and is given once."""
+
+    email: str
+    operator: bool
+    created_at: datetime
+    workspaces: list[Membership]
+    link: str | None = None
+
+
+class Member(Result):
+    """A person, as one workspace knows them."""
+
+    email: str
+    role: str
+    operator: bool
+
+
+class Invitation(Result):
+    """A one-time link. `purpose` is `setup`, `join` or `password`. `link` is given once, when it is made."""
+
+    purpose: str
+    email: str | None = None
+    workspace_name: str | None = None
+    role: str | None = None
+    has_account: bool | None = None
+    expires_at: datetime
+    link: str | None = None
+
+
 class TopicCount(Result):
     """A topic, and how many current records it has."""
 

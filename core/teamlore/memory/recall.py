@@ -22,6 +22,7 @@ from teamlore.memory.statements import Statement, item_for, statements
 from teamlore.memory.stored import Stored
 from teamlore.search.entries import Filter, Hit
 from teamlore.search.searcher import Searcher
+from teamlore.stages import stage
 from teamlore.store.tables import conflicts
 from teamlore.times import to_micros
 
@@ -39,7 +40,8 @@ def recall(context: Context, request: RecallRequest, searcher: Searcher) -> Reca
     where = _filter(context, request)
     if request.query is None:
         return _briefing(context, request, searcher, where)
-    ranking = searcher.search(request.query, where, request.max_items)
+    with stage("search"):
+        ranking = searcher.search(request.query, where, request.max_items)
     notes = [] if ranking.matched else _nothing_known(context, request, searcher, where)
     if ranking.matched and ranking.unheld:
         asked = ", ".join(clip(term, 40) for term in ranking.unheld[:3])

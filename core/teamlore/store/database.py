@@ -143,10 +143,15 @@ class Database:
             return False
         return True
 
+    def probe(self, patience: float = PATIENCE) -> None:
+        """Make a real, durable write, and raise if that fails."""
+        with self.write(patience) as (connection, _):
+            lock_installation(connection)
+            _set_fact(connection, "probe", new_id("probe"))
+
     def problems(self) -> list[str]:
         """What is wrong with the store, after a real write and the engine's integrity check."""
-        with self.write() as (connection, _):
-            _set_fact(connection, "probe", new_id("probe"))
+        self.probe()
         with self.read() as connection:
             found = self._backend.problems(connection)
         return found if self.scrub() else [*found, "Forgotten content is still in the store's files."]
@@ -165,6 +170,11 @@ class Database:
 
     def _unavailable(self, cause: str) -> TeamloreError:
         return TeamloreError(ErrorCode.UNAVAILABLE, f"The store at {self.where} is unavailable: {cause}.")
+
+
+def lock_installation(connection: Connection) -> None:
+    """Queue behind others who change what no one workspace owns. Take it before any workspace's lock."""
+    connection.execute(schema.REVISION.with_for_update())
 
 
 def mark_for_scrub(connection: Connection) -> None:

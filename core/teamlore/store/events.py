@@ -88,7 +88,7 @@ class Journal:
         self._connection = connection
         self._workspace_id = workspace_id
         self._last = last
-        self._origin_id = origin_id
+        self.origin_id = origin_id
         self._now = now
         self._pending: list[dict[str, Any]] = []
 
@@ -107,7 +107,7 @@ class Journal:
                 "workspace_id": self._workspace_id,
                 "seq": self._last,
                 "logged_at": self._now,
-                "origin_id": self._origin_id,
+                "origin_id": self.origin_id,
                 "origin_seq": self._last,
                 "origin_at": self._now,
                 "kind": kind.value,

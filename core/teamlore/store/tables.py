@@ -33,7 +33,7 @@ def _pk() -> Any:
 
 
 def _part_of(target: str, *, key: bool = False, index: bool = False) -> Any:
-    kind = Text() if target == "workspaces.id" else _KEY
+    kind = _KEY if target.endswith("pk") else Text()
     parent = ForeignKey(target, ondelete="CASCADE")
     column = Column(kind, parent, primary_key=key, index=index, nullable=False, autoincrement=False)
     return Field(sa_column=column)
@@ -56,7 +56,10 @@ class StoreFact(_Row, table=True):
 
 
 class Workspace(_Row, table=True):
-    """A write locks its workspace's row, which is what numbers events in commit order."""
+    """A write locks its workspace's row, which is what numbers events in commit order.
+
+    `epoch` changes when a restore replaces its rows. All that a process has cached of it is then void.
+    """
 
     __tablename__ = "workspaces"
     id: str = Field(primary_key=True)
@@ -65,6 +68,7 @@ class Workspace(_Row, table=True):
     created_at: int = _big()
     last_event: int = _big()
     last_vector: int = _big()
+    epoch: int = _big(sa_column_kwargs={"server_default": "0"})
 
 
 class Member(_Row, table=True):
@@ -82,6 +86,43 @@ class Member(_Row, table=True):
     key_hash: bytes | None = Field(unique=True)
     created_at: int = _big()
     revoked_at: int | None = _big()
+
+
+class Person(_Row, table=True):
+    """An account. It is the member of each workspace whose `name_key` is its `email_key`."""
+
+    __tablename__ = "people"
+    email_key: str = Field(primary_key=True)
+    email: str
+    password_hash: str | None
+    operator: bool
+    created_at: int = _big()
+
+
+class Session(_Row, table=True):
+    """A signed-in browser. Deleting the row signs it out."""
+
+    __tablename__ = "sessions"
+    token_hash: bytes = Field(primary_key=True)
+    email_key: str = _part_of("people.email_key", index=True)
+    created_at: int = _big()
+    expires_at: int = _big()
+
+
+class Invitation(_Row, table=True):
+    """A one-time link. `access.invitations` says what each purpose does."""
+
+    __tablename__ = "invitations"
+    token_hash: bytes = Field(primary_key=True)
+    purpose: str
+    email: str | None
+    email_key: str | None
+    workspace_id: str | None = Field(
+        sa_column=Column(Text(), ForeignKey("workspaces.id", ondelete="CASCADE"), index=True)
+    )
+    role: str | None
+    invited_by: str | None
+    expires_at: int = _big()
 
 
 class Event(_Row, table=True):
@@ -316,6 +357,30 @@ class UsageReport(_Row, table=True):
     reported_at: int = _big()
 
 
+class Use(_Row, table=True):
+    """How often an agent's questions were answered with a record that another wrote."""
+
+    __tablename__ = "uses"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+    record_pk: int = _part_of("records.pk", key=True)
+    agent_id: str = Field(primary_key=True)
+    workspace_id: str = Field(index=True)
+    count: int = _big()
+    first_at: int = _big()
+    last_at: int = _big()
+
+
+class RecallDay(_Row, table=True):
+    """How often an agent recalled in one day. Days are UTC, counted from the epoch."""
+
+    __tablename__ = "recall_days"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+    workspace_id: str = _part_of("workspaces.id", key=True)
+    day: int = _big(primary_key=True)
+    agent_id: str = Field(primary_key=True)
+    count: int = _big()
+
+
 class Lease(_Row, table=True):
     """Which process is doing a background job, and until when."""
 
@@ -332,6 +397,9 @@ def _table(model: type[_Row]) -> Table:
 store_facts = _table(StoreFact)
 workspaces = _table(Workspace)
 members = _table(Member)
+people = _table(Person)
+sessions = _table(Session)
+invitations = _table(Invitation)
 events = _table(Event)
 records = _table(Record)
 versions = _table(Version)
@@ -348,4 +416,6 @@ block_sources = _table(BlockSource)
 receipts = _table(Receipt)
 receipt_records = _table(ReceiptRecord)
 usage_reports = _table(UsageReport)
+uses = _table(Use)
+recall_days = _table(RecallDay)
 leases = _table(Lease)

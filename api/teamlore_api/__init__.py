@@ -1,0 +1,1 @@
+"""The team server: the HTTP API, remote MCP and the console."""

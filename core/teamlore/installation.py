@@ -1,0 +1,118 @@
+"""An open store with what its callers share, and the checks that each transaction begins with."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from teamlore.access.callers import Caller, Identity, no_such_workspace
+from teamlore.access.context import Context, WriteContext, reading, writing
+from teamlore.access.people import Change
+from teamlore.access.roles import require
+from teamlore.errors import ErrorCode, TeamloreError
+from teamlore.ledger.uses import UseLog
+from teamlore.memory.expiry import log_expiries, unlogged_expiries
+from teamlore.settings import Settings
+from teamlore.store.database import BRIEFLY, PATIENCE, Database, lock_installation
+from teamlore.times import Clock, system_clock, to_micros
+
+if TYPE_CHECKING:
+    from teamlore.search.service import SearchService
+
+
+class Installation:
+    """Threads may share it. `background` is as for `Memory`."""
+
+    def __init__(
+        self, settings: Settings, clock: Clock = system_clock, *, background: bool | None = False
+    ) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.background = background
+        self.database = Database(settings.store_url)
+        self.uses = UseLog(self.database, timer=background is not False)
+        self._guard = threading.Lock()
+        self._search: SearchService | None = None
+        try:
+            if background:
+                self.search().start_worker()
+        except BaseException:
+            self.close()
+            raise
+
+    def search(self) -> "SearchService":
+        """The indexes and the model."""
+        # Imported late: a command that only writes needs neither numpy nor the model.
+        from teamlore.search.service import SearchService
+
+        with self._guard:
+            if self._search is None:
+                settings = self.settings
+                self._search = SearchService(
+                    self.database, settings.embedding_model, settings.ranking_weights
+                )
+            return self._search
+
+    def caller(self, identity: Identity) -> Caller:
+        """Who it is, or the refusal that any operation would give."""
+        with reading(self.database, identity, self.clock) as context:
+            return context.caller
+
+    def check_writable(self, patience: float) -> None:
+        """Make a real write, and raise UNAVAILABLE if that fails."""
+        self.database.probe(patience)
+
+    @contextmanager
+    def reading(self, identity: Identity, operation: str, workspace: str | None = None) -> Iterator[Context]:
+        """Read as somebody whose role allows the operation, and who is in `workspace` if one is named."""
+        with reading(self.database, identity, self.clock) as context:
+            _authorise(context, operation, workspace)
+            if not unlogged_expiries(context):
+                yield context
+                return
+        # A conflict whose side has expired closes by a write. If none can be made now, it stays open.
+        try:
+            with self.writing(identity, operation, workspace, BRIEFLY):
+                pass
+        except TeamloreError as error:
+            if error.code != ErrorCode.UNAVAILABLE:
+                raise
+        with reading(self.database, identity, self.clock) as context:
+            _authorise(context, operation, workspace)
+            yield context
+
+    @contextmanager
+    def writing(
+        self,
+        identity: Identity,
+        operation: str,
+        workspace: str | None = None,
+        patience: float = PATIENCE,
+        *,
+        wide: bool = False,
+    ) -> Iterator[WriteContext]:
+        """Write, on the terms of `reading`."""
+        with writing(self.database, identity, self.clock, patience, wide=wide) as context:
+            _authorise(context, operation, workspace)
+            log_expiries(context)
+            yield context
+
+    @contextmanager
+    def changing(self, actor_id: str | None = None) -> Iterator[Change]:
+        """Change accounts, which belong to no workspace. The caller decides who may."""
+        with self.database.write() as (connection, origin_id):
+            lock_installation(connection)
+            yield Change(connection, origin_id, to_micros(self.clock()), actor_id)
+
+    def close(self) -> None:
+        """Stop the threads and release the store."""
+        if self._search is not None:
+            self._search.close()
+        self.uses.close()
+        self.database.close()
+
+
+def _authorise(context: Context, operation: str, workspace: str | None) -> None:
+    if workspace is not None and not context.caller.is_in(workspace):
+        raise no_such_workspace()
+    require(context.caller, operation)
