@@ -1,9 +1,11 @@
 """Every test gets a private home, and sees none of the developer's own settings."""
 
+import itertools
 import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -12,6 +14,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import teamlore
+from tests.services import Postgres, Redis, ServiceMissingError
 from tests.wire import Wire
 
 settings.register_profile(
@@ -61,6 +64,57 @@ def model(missing):
     except ModelUnavailable as error:
         missing(f"the embedding model ({error})")
     return DEFAULT_MODEL
+
+
+@contextmanager
+def running(missing, service, **options):
+    try:
+        started = service(**options)
+    except ServiceMissingError as error:
+        missing(str(error))
+    with started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def postgres(missing):
+    """A real cluster that this worker's tests share. It does not sync to disk."""
+    with running(missing, Postgres) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def own_postgres(missing):
+    """A durable cluster that the test may stop and start."""
+    with running(missing, Postgres, fsync=True) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def redis_server(missing):
+    with running(missing, Redis) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def backend(request, home, monkeypatch):
+    """Runs the test on each database. Ask for it before any fixture that opens the store."""
+    if request.param == "sqlite":
+        yield request.param
+        return
+    cluster = request.getfixturevalue("postgres")
+    with cluster.scratch():
+        monkeypatch.setenv("TEAMLORE_DATABASE_URL", cluster.new_database())
+        yield request.param
+
+
+@pytest.fixture
+def new_store(request, backend, tmp_path):
+    """`new_store()` is the URL of another empty store of the current kind."""
+    if backend == "postgresql":
+        return request.getfixturevalue("postgres").new_database
+    numbers = itertools.count(1)
+    return lambda **_: f"sqlite:///{tmp_path / f'store-{next(numbers)}' / 'teamlore.db'}"
 
 
 class Clock:

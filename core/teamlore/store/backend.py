@@ -49,8 +49,13 @@ def backend_for(url: str) -> Backend:
         from teamlore.store.sqlite import SqliteBackend
 
         return SqliteBackend(file)
+    if url.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
+        from teamlore.store.postgres import PostgresBackend
+
+        return PostgresBackend(url)
     raise TeamloreError(
         ErrorCode.VALIDATION,
-        "TEAMLORE_DATABASE_URL must name a SQLite file, as sqlite:///path/to/teamlore.db, with no options. "
+        "TEAMLORE_DATABASE_URL must name a SQLite file, as sqlite:///path/to/teamlore.db, with no options, "
+        "or a PostgreSQL database, as postgresql://user:password@host:5432/database. "
         "Unset it to use the default store.",
     )

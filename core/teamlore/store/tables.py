@@ -12,7 +12,7 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, MetaData, Table, Text, UniqueConstraint
 from sqlalchemy.orm import registry
-from sqlmodel import Field, SQLModel
+from sqlmodel import AutoString, Field, SQLModel
 
 # Our own metadata, so that an application's SQLModel tables and ours never meet.
 metadata = MetaData(
@@ -391,7 +391,12 @@ class Lease(_Row, table=True):
 
 
 def _table(model: type[_Row]) -> Table:
-    return metadata.tables[str(model.__tablename__)]
+    table = metadata.tables[str(model.__tablename__)]
+    for column in table.columns:
+        if isinstance(column.type, Text | AutoString):
+            # Text sorts by its bytes, as on SQLite, whatever the database's locale.
+            column.type = column.type.with_variant(Text(collation="C"), "postgresql")
+    return table
 
 
 store_facts = _table(StoreFact)

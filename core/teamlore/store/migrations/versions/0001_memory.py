@@ -7,27 +7,29 @@ revision = "0001"
 down_revision = None
 
 KEY = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+STRING = sa.String().with_variant(sa.Text(collation="C"), "postgresql")
+TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
     op.create_table(
         "leases",
-        sa.Column("name", sa.String(), nullable=False),
-        sa.Column("holder", sa.String(), nullable=False),
+        sa.Column("name", STRING, nullable=False),
+        sa.Column("holder", STRING, nullable=False),
         sa.Column("expires_at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("name", name="pk_leases"),
     )
     op.create_table(
         "store_facts",
-        sa.Column("name", sa.String(), nullable=False),
-        sa.Column("value", sa.String(), nullable=False),
+        sa.Column("name", STRING, nullable=False),
+        sa.Column("value", STRING, nullable=False),
         sa.PrimaryKeyConstraint("name", name="pk_store_facts"),
     )
     op.create_table(
         "workspaces",
-        sa.Column("id", sa.String(), nullable=False),
-        sa.Column("name", sa.String(), nullable=False),
-        sa.Column("name_key", sa.String(), nullable=False),
+        sa.Column("id", STRING, nullable=False),
+        sa.Column("name", STRING, nullable=False),
+        sa.Column("name_key", STRING, nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("last_event", sa.BigInteger(), nullable=False),
         sa.Column("last_vector", sa.BigInteger(), nullable=False),
@@ -37,10 +39,10 @@ def upgrade() -> None:
     op.create_table(
         "blocks",
         sa.Column("pk", KEY, nullable=False),
-        sa.Column("workspace_id", sa.Text(), autoincrement=False, nullable=False),
-        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("workspace_id", TEXT, autoincrement=False, nullable=False),
+        sa.Column("id", STRING, nullable=False),
         sa.Column("selector", sa.LargeBinary(), nullable=False),
-        sa.Column("owner_id", sa.String(), nullable=True),
+        sa.Column("owner_id", STRING, nullable=True),
         sa.ForeignKeyConstraint(
             ["workspace_id"], ["workspaces.id"], name="fk_blocks_workspace_id", ondelete="CASCADE"
         ),
@@ -50,14 +52,14 @@ def upgrade() -> None:
     op.create_table(
         "conflicts",
         sa.Column("pk", KEY, nullable=False),
-        sa.Column("workspace_id", sa.Text(), autoincrement=False, nullable=False),
-        sa.Column("id", sa.String(), nullable=False),
-        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("workspace_id", TEXT, autoincrement=False, nullable=False),
+        sa.Column("id", STRING, nullable=False),
+        sa.Column("kind", STRING, nullable=False),
         sa.Column("slot", sa.LargeBinary(), nullable=True),
-        sa.Column("owner_id", sa.String(), nullable=True),
-        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("owner_id", STRING, nullable=True),
+        sa.Column("status", STRING, nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
-        sa.Column("previous_id", sa.String(), nullable=True),
+        sa.Column("previous_id", STRING, nullable=True),
         sa.Column("detected_at", sa.BigInteger(), nullable=False),
         sa.Column("closed_at", sa.BigInteger(), nullable=True),
         sa.Column("lifted_at", sa.BigInteger(), nullable=True),
@@ -71,17 +73,17 @@ def upgrade() -> None:
     op.create_index("ix_conflicts_workspace_id_status", "conflicts", ["workspace_id", "status"])
     op.create_table(
         "events",
-        sa.Column("workspace_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("workspace_id", TEXT, autoincrement=False, nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
         sa.Column("logged_at", sa.BigInteger(), nullable=False),
-        sa.Column("origin_id", sa.String(), nullable=False),
+        sa.Column("origin_id", STRING, nullable=False),
         sa.Column("origin_seq", sa.BigInteger(), nullable=False),
         sa.Column("origin_at", sa.BigInteger(), nullable=False),
-        sa.Column("kind", sa.String(), nullable=False),
-        sa.Column("actor_id", sa.String(), nullable=True),
-        sa.Column("subject_id", sa.String(), nullable=False),
-        sa.Column("details", sa.String(), nullable=False),
-        sa.Column("content_hash", sa.String(), nullable=True),
+        sa.Column("kind", STRING, nullable=False),
+        sa.Column("actor_id", STRING, nullable=True),
+        sa.Column("subject_id", STRING, nullable=False),
+        sa.Column("details", STRING, nullable=False),
+        sa.Column("content_hash", STRING, nullable=True),
         sa.ForeignKeyConstraint(
             ["workspace_id"], ["workspaces.id"], name="fk_events_workspace_id", ondelete="CASCADE"
         ),
@@ -90,13 +92,13 @@ def upgrade() -> None:
     )
     op.create_table(
         "members",
-        sa.Column("workspace_id", sa.Text(), autoincrement=False, nullable=False),
-        sa.Column("id", sa.String(), nullable=False),
-        sa.Column("kind", sa.String(), nullable=False),
-        sa.Column("name", sa.String(), nullable=False),
-        sa.Column("name_key", sa.String(), nullable=False),
-        sa.Column("role", sa.String(), nullable=True),
-        sa.Column("grants", sa.String(), nullable=False),
+        sa.Column("workspace_id", TEXT, autoincrement=False, nullable=False),
+        sa.Column("id", STRING, nullable=False),
+        sa.Column("kind", STRING, nullable=False),
+        sa.Column("name", STRING, nullable=False),
+        sa.Column("name_key", STRING, nullable=False),
+        sa.Column("role", STRING, nullable=True),
+        sa.Column("grants", STRING, nullable=False),
         sa.Column("key_hash", sa.LargeBinary(), nullable=True),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("revoked_at", sa.BigInteger(), nullable=True),
@@ -110,11 +112,11 @@ def upgrade() -> None:
     op.create_table(
         "receipts",
         sa.Column("pk", KEY, nullable=False),
-        sa.Column("workspace_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("workspace_id", TEXT, autoincrement=False, nullable=False),
         sa.Column("key_digest", sa.LargeBinary(), nullable=False),
-        sa.Column("operation", sa.String(), nullable=False),
+        sa.Column("operation", STRING, nullable=False),
         sa.Column("fingerprint", sa.LargeBinary(), nullable=True),
-        sa.Column("outcome", sa.String(), nullable=False),
+        sa.Column("outcome", STRING, nullable=False),
         sa.ForeignKeyConstraint(
             ["workspace_id"], ["workspaces.id"], name="fk_receipts_workspace_id", ondelete="CASCADE"
         ),
@@ -124,15 +126,15 @@ def upgrade() -> None:
     op.create_table(
         "records",
         sa.Column("pk", KEY, nullable=False),
-        sa.Column("workspace_id", sa.Text(), autoincrement=False, nullable=False),
-        sa.Column("id", sa.String(), nullable=False),
-        sa.Column("author_id", sa.String(), nullable=False),
-        sa.Column("owner_id", sa.String(), nullable=True),
+        sa.Column("workspace_id", TEXT, autoincrement=False, nullable=False),
+        sa.Column("id", STRING, nullable=False),
+        sa.Column("author_id", STRING, nullable=False),
+        sa.Column("owner_id", STRING, nullable=True),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("external_digest", sa.LargeBinary(), nullable=True),
         sa.Column("forgotten_at", sa.BigInteger(), nullable=True),
-        sa.Column("forgotten_by", sa.String(), nullable=True),
-        sa.Column("forget_reason", sa.String(), nullable=True),
+        sa.Column("forgotten_by", STRING, nullable=True),
+        sa.Column("forget_reason", STRING, nullable=True),
         sa.ForeignKeyConstraint(
             ["workspace_id"], ["workspaces.id"], name="fk_records_workspace_id", ondelete="CASCADE"
         ),
@@ -144,14 +146,14 @@ def upgrade() -> None:
     op.create_table(
         "usage_reports",
         sa.Column("pk", KEY, nullable=False),
-        sa.Column("workspace_id", sa.Text(), autoincrement=False, nullable=False),
-        sa.Column("provider", sa.String(), nullable=False),
-        sa.Column("generation_id", sa.String(), nullable=False),
-        sa.Column("agent_id", sa.String(), nullable=False),
-        sa.Column("model", sa.String(), nullable=True),
+        sa.Column("workspace_id", TEXT, autoincrement=False, nullable=False),
+        sa.Column("provider", STRING, nullable=False),
+        sa.Column("generation_id", STRING, nullable=False),
+        sa.Column("agent_id", STRING, nullable=False),
+        sa.Column("model", STRING, nullable=True),
         sa.Column("reported_tokens", sa.BigInteger(), nullable=True),
         sa.Column("reported_cost_micros", sa.BigInteger(), nullable=True),
-        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("status", STRING, nullable=False),
         sa.Column("reported_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
             ["workspace_id"], ["workspaces.id"], name="fk_usage_reports_workspace_id", ondelete="CASCADE"
@@ -194,12 +196,12 @@ def upgrade() -> None:
     op.create_table(
         "rulings",
         sa.Column("conflict_pk", KEY, autoincrement=False, nullable=False),
-        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("id", STRING, nullable=False),
         sa.Column("binding", sa.Boolean(), nullable=False),
-        sa.Column("author_id", sa.String(), nullable=False),
-        sa.Column("outcome", sa.String(), nullable=False),
+        sa.Column("author_id", STRING, nullable=False),
+        sa.Column("outcome", STRING, nullable=False),
         sa.Column("chosen_version_pk", sa.BigInteger(), nullable=True),
-        sa.Column("rationale", sa.String(), nullable=False),
+        sa.Column("rationale", STRING, nullable=False),
         sa.Column("salt", sa.LargeBinary(), nullable=True),
         sa.Column("made_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -211,11 +213,11 @@ def upgrade() -> None:
         "versions",
         sa.Column("pk", KEY, nullable=False),
         sa.Column("record_pk", KEY, autoincrement=False, nullable=False),
-        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("id", STRING, nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("parents", sa.String(), nullable=False),
-        sa.Column("author_id", sa.String(), nullable=False),
-        sa.Column("owner_id", sa.String(), nullable=True),
+        sa.Column("parents", STRING, nullable=False),
+        sa.Column("author_id", STRING, nullable=False),
+        sa.Column("owner_id", STRING, nullable=True),
         sa.Column("imported", sa.Boolean(), nullable=False),
         sa.Column("stored_at", sa.BigInteger(), nullable=False),
         sa.Column("replaced_at", sa.BigInteger(), nullable=True),
@@ -228,28 +230,28 @@ def upgrade() -> None:
     op.create_table(
         "contents",
         sa.Column("version_pk", KEY, autoincrement=False, nullable=False),
-        sa.Column("workspace_id", sa.String(), nullable=False),
-        sa.Column("type", sa.String(), nullable=False),
-        sa.Column("topic_key", sa.String(), nullable=False),
-        sa.Column("project_key", sa.String(), nullable=True),
+        sa.Column("workspace_id", STRING, nullable=False),
+        sa.Column("type", STRING, nullable=False),
+        sa.Column("topic_key", STRING, nullable=False),
+        sa.Column("project_key", STRING, nullable=True),
         sa.Column("slot", sa.LargeBinary(), nullable=True),
         sa.Column("duplicate_key", sa.LargeBinary(), nullable=False),
         sa.Column("occurred_at", sa.BigInteger(), nullable=False),
         sa.Column("expires_at", sa.BigInteger(), nullable=True),
         sa.Column("confidence", sa.Float(), nullable=True),
-        sa.Column("topic", sa.String(), nullable=False),
-        sa.Column("project", sa.String(), nullable=True),
-        sa.Column("fact_key", sa.String(), nullable=True),
-        sa.Column("fact_context", sa.String(), nullable=True),
-        sa.Column("claimed_author", sa.String(), nullable=True),
-        sa.Column("external_id", sa.String(), nullable=True),
+        sa.Column("topic", STRING, nullable=False),
+        sa.Column("project", STRING, nullable=True),
+        sa.Column("fact_key", STRING, nullable=True),
+        sa.Column("fact_context", STRING, nullable=True),
+        sa.Column("claimed_author", STRING, nullable=True),
+        sa.Column("external_id", STRING, nullable=True),
         sa.Column("salt", sa.LargeBinary(), nullable=False),
-        sa.Column("fact_value", sa.String(), nullable=True),
-        sa.Column("source", sa.String(), nullable=True),
-        sa.Column("tags", sa.String(), nullable=False),
-        sa.Column("links", sa.String(), nullable=False),
-        sa.Column("terms", sa.String(), nullable=False),
-        sa.Column("text", sa.String(), nullable=False),
+        sa.Column("fact_value", STRING, nullable=True),
+        sa.Column("source", STRING, nullable=True),
+        sa.Column("tags", STRING, nullable=False),
+        sa.Column("links", STRING, nullable=False),
+        sa.Column("terms", STRING, nullable=False),
+        sa.Column("text", STRING, nullable=False),
         sa.ForeignKeyConstraint(
             ["version_pk"], ["versions.pk"], name="fk_contents_version_pk", ondelete="CASCADE"
         ),
@@ -277,7 +279,7 @@ def upgrade() -> None:
     op.create_table(
         "expiries",
         sa.Column("version_pk", KEY, autoincrement=False, nullable=False),
-        sa.Column("workspace_id", sa.String(), nullable=False),
+        sa.Column("workspace_id", STRING, nullable=False),
         sa.Column("logged", sa.Boolean(), nullable=False),
         sa.Column("due_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -291,8 +293,8 @@ def upgrade() -> None:
     op.create_table(
         "fact_words",
         sa.Column("version_pk", KEY, autoincrement=False, nullable=False),
-        sa.Column("word", sa.String(), nullable=False),
-        sa.Column("workspace_id", sa.String(), nullable=False),
+        sa.Column("word", STRING, nullable=False),
+        sa.Column("workspace_id", STRING, nullable=False),
         sa.ForeignKeyConstraint(
             ["version_pk"], ["contents.version_pk"], name="fk_fact_words_version_pk", ondelete="CASCADE"
         ),
@@ -305,8 +307,8 @@ def upgrade() -> None:
     op.create_table(
         "links",
         sa.Column("version_pk", KEY, autoincrement=False, nullable=False),
-        sa.Column("kind", sa.String(), nullable=False),
-        sa.Column("target_id", sa.String(), nullable=False),
+        sa.Column("kind", STRING, nullable=False),
+        sa.Column("target_id", STRING, nullable=False),
         sa.ForeignKeyConstraint(
             ["version_pk"], ["contents.version_pk"], name="fk_links_version_pk", ondelete="CASCADE"
         ),
@@ -316,8 +318,8 @@ def upgrade() -> None:
     op.create_table(
         "vectors",
         sa.Column("version_pk", KEY, autoincrement=False, nullable=False),
-        sa.Column("model", sa.String(), nullable=False),
-        sa.Column("workspace_id", sa.String(), nullable=False),
+        sa.Column("model", STRING, nullable=False),
+        sa.Column("workspace_id", STRING, nullable=False),
         sa.Column("serial", sa.BigInteger(), nullable=False),
         sa.Column("embedding", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(

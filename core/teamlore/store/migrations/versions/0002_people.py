@@ -7,15 +7,17 @@ revision = "0002"
 down_revision = "0001"
 
 KEY = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+STRING = sa.String().with_variant(sa.Text(collation="C"), "postgresql")
+TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
     op.add_column("workspaces", sa.Column("epoch", sa.BigInteger(), nullable=False, server_default="0"))
     op.create_table(
         "people",
-        sa.Column("email_key", sa.String(), nullable=False),
-        sa.Column("email", sa.String(), nullable=False),
-        sa.Column("password_hash", sa.String(), nullable=True),
+        sa.Column("email_key", STRING, nullable=False),
+        sa.Column("email", STRING, nullable=False),
+        sa.Column("password_hash", STRING, nullable=True),
         sa.Column("operator", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("email_key", name="pk_people"),
@@ -23,7 +25,7 @@ def upgrade() -> None:
     op.create_table(
         "sessions",
         sa.Column("token_hash", sa.LargeBinary(), nullable=False),
-        sa.Column("email_key", sa.Text(), nullable=False),
+        sa.Column("email_key", TEXT, nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("expires_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -35,12 +37,12 @@ def upgrade() -> None:
     op.create_table(
         "invitations",
         sa.Column("token_hash", sa.LargeBinary(), nullable=False),
-        sa.Column("purpose", sa.String(), nullable=False),
-        sa.Column("email", sa.String(), nullable=True),
-        sa.Column("email_key", sa.String(), nullable=True),
-        sa.Column("workspace_id", sa.Text(), nullable=True),
-        sa.Column("role", sa.String(), nullable=True),
-        sa.Column("invited_by", sa.String(), nullable=True),
+        sa.Column("purpose", STRING, nullable=False),
+        sa.Column("email", STRING, nullable=True),
+        sa.Column("email_key", STRING, nullable=True),
+        sa.Column("workspace_id", TEXT, nullable=True),
+        sa.Column("role", STRING, nullable=True),
+        sa.Column("invited_by", STRING, nullable=True),
         sa.Column("expires_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
             ["workspace_id"], ["workspaces.id"], name="fk_invitations_workspace_id", ondelete="CASCADE"
@@ -51,8 +53,8 @@ def upgrade() -> None:
     op.create_table(
         "uses",
         sa.Column("record_pk", KEY, autoincrement=False, nullable=False),
-        sa.Column("agent_id", sa.String(), nullable=False),
-        sa.Column("workspace_id", sa.String(), nullable=False),
+        sa.Column("agent_id", STRING, nullable=False),
+        sa.Column("workspace_id", STRING, nullable=False),
         sa.Column("count", sa.BigInteger(), nullable=False),
         sa.Column("first_at", sa.BigInteger(), nullable=False),
         sa.Column("last_at", sa.BigInteger(), nullable=False),
@@ -63,9 +65,9 @@ def upgrade() -> None:
     op.create_index("ix_uses_workspace_id", "uses", ["workspace_id"])
     op.create_table(
         "recall_days",
-        sa.Column("workspace_id", sa.Text(), nullable=False),
+        sa.Column("workspace_id", TEXT, nullable=False),
         sa.Column("day", sa.BigInteger(), nullable=False),
-        sa.Column("agent_id", sa.String(), nullable=False),
+        sa.Column("agent_id", STRING, nullable=False),
         sa.Column("count", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
             ["workspace_id"], ["workspaces.id"], name="fk_recall_days_workspace_id", ondelete="CASCADE"
