@@ -15,6 +15,7 @@ from hypothesis import HealthCheck, settings
 
 import teamlore
 from tests.services import Postgres, Redis, ServiceMissingError
+from tests.serving import Serving
 from tests.wire import Wire
 
 settings.register_profile(
@@ -183,6 +184,20 @@ def server():
     yield start
     for wire in started:
         wire.close()
+
+
+@pytest.fixture
+def serve():
+    """`serve()` starts a real `teamlore serve` on the test's store."""
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Serving(*arguments, **options))
+        return started[-1]
+
+    yield start
+    for serving in started:
+        serving.close()
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ COMMANDS = {
     "connect": ("connect", "connect", "Start"),
     "doctor": ("doctor", "doctor", "Start"),
     "mcp": ("mcp", "mcp", "Start"),
+    "serve": ("serve", "serve", "Start"),
     "add": ("writing", "add", "Memory"),
     "recall": ("reading", "recall", "Memory"),
     "inspect": ("reading", "inspect", "Memory"),
@@ -32,6 +33,7 @@ COMMANDS = {
     "export": ("files", "export", "Memory"),
     "workspace": ("workspace", "GROUP", "Administration"),
     "agent": ("agent", "GROUP", "Administration"),
+    "person": ("person", "GROUP", "Administration"),
     "reindex": ("files", "reindex", "Administration"),
 }
 

@@ -44,6 +44,15 @@ class Accounts:
         found = self._invitation(link_token)
         return invitations.view(found).model_copy(update={"has_account": bool(found.has_account)})
 
+    def whose_link(self, link_token: str) -> str:
+        """The address that attempts at this link count against or, if it has none, the token itself."""
+        try:
+            return self.invitation(link_token).email or link_token
+        except TeamloreError as error:
+            if error.code != ErrorCode.NOT_FOUND:
+                raise
+            return link_token
+
     def accept(self, link_token: str, password: str, email: str | None = None) -> str:
         """Follow a link, and return a session's token. Only a setup link needs `email`."""
         seen = self._invitation(link_token)

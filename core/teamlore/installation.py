@@ -30,6 +30,7 @@ class Installation:
         self.clock = clock
         self.background = background
         self.database = Database(settings.store_url)
+        self.where = self.database.where
         self.uses = UseLog(self.database, timer=background is not False)
         self._guard = threading.Lock()
         self._search: SearchService | None = None

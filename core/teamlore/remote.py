@@ -1,70 +1,57 @@
 """Runs operations on a Teamlore server."""
 
+import json
+import secrets
 from collections.abc import Callable, Iterable
-from typing import Any
-from urllib.parse import quote, urlsplit
-
-import httpx2
-from pydantic import ValidationError
+from urllib.parse import quote
 
 from teamlore.contract import limits
-from teamlore.contract.operations import EXPORT, IMPORT, Operation, RequestT, ResultT
-from teamlore.contract.requests import ExportRequest, ImportRecord, ImportRequest
+from teamlore.contract.administration import IMPORT_ROWS_ROUTE, OWN_WORKSPACE
+from teamlore.contract.names import workspace_name
+from teamlore.contract.operations import EXPORT, Operation, RequestT, ResultT
+from teamlore.contract.requests import RETRY_KEY_PREFIX, ExportRequest, WriteRequest
 from teamlore.contract.results import ExportResult, ImportResult, ReindexResult
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.formats.checking import checked_entries
 from teamlore.formats.rows import Row
+from teamlore.http_client import HttpClient
 from teamlore.settings import Settings
 from teamlore.transport import Progress
 
-OWN_WORKSPACE = "-"
-"""In a route, stands for the key's workspace. No workspace can have this name."""
-_DEFAULT_TIMEOUT = 15.0
+_SECONDS_A_ROW = 0.01
+"""Added to the time-out of an import. It is several times what a row takes."""
+_WAIT_FOR_A_PAGE = 120.0
+"""An export has many pages, so it waits out a rate limit instead of losing those that it has."""
 
 
 class RemoteStore:
     """The `Transport` for `TEAMLORE_API_URL`."""
 
     def __init__(self, settings: Settings) -> None:
-        key = settings.api_key
-        if not key or not (key.isascii() and key.isprintable()):
-            raise TeamloreError(
-                ErrorCode.UNAUTHENTICATED,
-                "TEAMLORE_API_URL is set, but TEAMLORE_API_KEY holds no key. "
-                "Set it to an agent's key, or unset the URL to use the local store.",
-            )
-        self._workspace = settings.workspace or OWN_WORKSPACE
-        self._where = _host_of(settings.api_url or "")
-        self._timeout = settings.api_timeout or _DEFAULT_TIMEOUT
-        self._client = httpx2.Client(
-            base_url=settings.api_url or "",
-            headers={"Authorization": f"Bearer {key}", "Content-Type": "application/json"},
-            timeout=self._timeout,
-        )
+        workspace = quote(workspace_name(settings.workspace)) if settings.workspace else OWN_WORKSPACE
+        self._base = f"api/workspaces/{workspace}/"
+        self._http = HttpClient(settings)
 
     def call(self, operation: Operation[RequestT, ResultT], request: RequestT) -> ResultT:
-        workspace = quote(request.workspace_id or self._workspace, safe="").replace(".", "%2E")
-        body = request.model_dump_json(exclude_defaults=True, exclude={"workspace_id"})
+        if not isinstance(request, WriteRequest):
+            return self._send(operation, request)
+        key = request.idempotency_key or RETRY_KEY_PREFIX + secrets.token_urlsafe(16)
         try:
-            response = self._client.post(f"api/workspaces/{workspace}/{operation.route}", content=body)
-        except httpx2.TimeoutException:
-            raise self._unreachable(f"did not answer within {self._timeout:g} seconds") from None
-        except httpx2.HTTPError as error:
-            raise self._unreachable(f"cannot be reached ({error})") from None
-        try:
-            if response.is_success:
-                return operation.result.model_validate_json(response.content)
-            refused = _refusal(response.json()["error"])
-        except (ValidationError, ValueError, KeyError, TypeError):
-            raise self._unreachable(
-                f"answered HTTP {response.status_code}, but not as Teamlore does"
+            return self._send(operation, request.model_copy(update={"idempotency_key": key}))
+        except TeamloreError as error:
+            if error.code != ErrorCode.UNREACHABLE or not error.details.get("mayHaveArrived"):
+                raise
+            advice = f"It may have been stored. To write it only once, repeat it with idempotencyKey {key}"
+            raise TeamloreError(
+                error.code, f"{error.message} {advice}", {**error.details, "idempotencyKey": key}
             ) from None
-        raise refused
 
     def export_all(self, request: ExportRequest) -> ExportResult:
-        whole = self.call(EXPORT, request)
+        whole = self._send(EXPORT, request)
         while whole.next_cursor:
-            page = self.call(EXPORT, request.model_copy(update={"cursor": whole.next_cursor}))
+            page = self._send(
+                EXPORT, request.model_copy(update={"cursor": whole.next_cursor}), _WAIT_FOR_A_PAGE
+            )
             whole.records += page.records
             whole.links += page.links
             whole.conflicts += page.conflicts
@@ -74,46 +61,30 @@ class RemoteStore:
     def import_rows(
         self, rows: Callable[[], Iterable[Row]], *, dry_run: bool, progress: Progress
     ) -> ImportResult:
-        if dry_run:
-            raise TeamloreError(
-                ErrorCode.VALIDATION, "A dry run needs the local store. Unset TEAMLORE_API_URL."
-            )
-        sections: dict[str, list[Any]] = {"records": [], "links": [], "conflicts": []}
+        # One request, because an import is all or nothing.
+        encoded, size = [], 0
         for row, entry in checked_entries(rows()):
-            sections[row.section].append(entry.model_dump(mode="json", exclude_defaults=True))
-            # One call, because an import is all or nothing.
-            if isinstance(entry, ImportRecord) and len(sections["records"]) > limits.IMPORT_RECORDS:
-                size = sum(row.section == "records" for row in rows())
-                raise limits.too_large("An import into a server", size, limits.IMPORT_RECORDS, "records")
-        return self.call(IMPORT, ImportRequest.parse(sections))
-
-    def reindex(self, progress: Progress, *, prune: bool) -> ReindexResult:
-        return ReindexResult(embedded=0, notes=["The server embeds its own records."])
-
-    def close(self) -> None:
-        self._client.close()
-
-    def _unreachable(self, what: str) -> TeamloreError:
-        return TeamloreError(
-            ErrorCode.UNREACHABLE,
-            f"The server at {self._where} {what}. Check that it runs and that TEAMLORE_API_URL names it.",
+            data = entry.model_dump(mode="json", exclude_defaults=True)
+            # A file's name need not be valid Unicode.
+            place = row.place[-limits.VALUE :].encode(errors="replace").decode()
+            said = {"place": place, "section": row.section, "data": data}
+            encoded.append(json.dumps(said, ensure_ascii=False, separators=(",", ":")).encode())
+            if (size := size + len(encoded[-1]) + 1) > limits.REQUEST_BYTES:
+                raise limits.too_large("An import into a server", size, limits.REQUEST_BYTES, "bytes or more")
+        progress("Sending", 0, None)
+        body = b'{"dryRun":%s,"rows":[%s]}' % (b"true" if dry_run else b"false", b",".join(encoded))
+        longer = len(encoded) * _SECONDS_A_ROW
+        return self._http.post(
+            self._base + IMPORT_ROWS_ROUTE, body, ImportResult, longer=longer, repeatable=dry_run
         )
 
+    def reindex(self, progress: Progress, *, prune: bool) -> ReindexResult:
+        return ReindexResult(embedded=0, notes=["The server embeds its own records, in the background."])
 
-def _host_of(url: str) -> str:
-    """The URL without any password in it, for messages."""
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable():
-            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-    except ValueError:
-        pass
-    raise TeamloreError(
-        ErrorCode.VALIDATION, "TEAMLORE_API_URL must be a URL, such as https://memory.example."
-    )
+    def close(self) -> None:
+        self._http.close()
 
-
-def _refusal(error: dict[str, Any]) -> TeamloreError:
-    # A later server may know codes that this release does not.
-    code = ErrorCode(error["code"]) if error["code"] in ErrorCode.__members__ else ErrorCode.INTERNAL
-    return TeamloreError(code, str(error["message"]), error.get("details"))
+    def _send(self, operation: Operation[RequestT, ResultT], request: RequestT, longer: float = 0) -> ResultT:
+        body = request.model_dump_json(exclude_defaults=True).encode()
+        longer += len(getattr(request, "records", ())) * _SECONDS_A_ROW
+        return self._http.post(self._base + operation.route, body, operation.result, longer=longer)

@@ -20,7 +20,7 @@ from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.formats.rows import DateOrder, Reading, Row
 from teamlore.settings import Settings, load_settings
 from teamlore.times import Clock, system_clock
-from teamlore.transport import Progress, Transport
+from teamlore.transport import Progress, Transport, no_progress
 
 Time = datetime | date | str
 StrPath = str | os.PathLike[str]
@@ -265,7 +265,7 @@ class Memory:
                 for row in read_file(file, reading):
                     yield row_with_defaults(row, self._project, private=scope == "private")
 
-        result = self._transport().import_rows(rows, dry_run=dry_run, progress=progress or _quietly)
+        result = self._transport().import_rows(rows, dry_run=dry_run, progress=progress or no_progress)
         result.warnings[:0] = reading.warnings
         return result
 
@@ -281,7 +281,7 @@ class Memory:
 
     def reindex(self, *, prune: bool = False, progress: Progress | None = None) -> results.ReindexResult:
         """Embed every record that the model has not, and wait for it. `prune` drops other models' vectors."""
-        return self._transport().reindex(progress or _quietly, prune=prune)
+        return self._transport().reindex(progress or no_progress, prune=prune)
 
     def call(self, operation: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Run an operation (`add`, `import`, `usage`...) on its JSON form, exactly as its tool does."""
@@ -354,7 +354,3 @@ def _json_form(value: Any) -> Any:
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         return [_json_form(member) for member in value]
     return value
-
-
-def _quietly(step: str, done: int, total: int | None) -> None:
-    pass

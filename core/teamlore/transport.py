@@ -12,6 +12,10 @@ Progress = Callable[[str, int, int | None], None]
 """Told the name of a step, how much of it is done, and the total if that is known."""
 
 
+def no_progress(step: str, done: int, total: int | None) -> None:
+    """The `Progress` of a caller who is not watching."""
+
+
 class Transport(Protocol):
     """The store on this machine, or a server."""
 

@@ -92,6 +92,8 @@ def authenticate(connection: Connection, identity: Identity, now: int, *, lock: 
     elif isinstance(identity, SignedIn):
         statement, workspace = _BY_EMAIL, identity.workspace
         email_key = signed_in(connection, identity.token, now).email_key
+        if not workspace.isprintable():
+            raise no_such_workspace()
         values = {"workspace": workspace, "workspace_key": fold_name(workspace), "email_key": email_key}
     else:
         statement, values = _BY_ID, {"workspace": identity.workspace_id, "member": identity.member_id}

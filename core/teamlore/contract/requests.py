@@ -33,6 +33,9 @@ from teamlore.contract.fields import (
 Tags = Annotated[list[Tag], no_more_than(limits.TAGS)]
 AuthorKind = Literal["agent", "person"]
 
+RETRY_KEY_PREFIX = "teamlore-retry:"
+"""Starts an idempotency key that a client made up only so that it can send the request again."""
+
 _PROJECT_FILTER = "This project plus global records; * for all."
 _CURSOR = "The last nextCursor."
 _AS_OF = "Memory as stored at this ISO 8601 time."
@@ -48,6 +51,11 @@ class WriteRequest(Request):
     """What every operation that writes accepts."""
 
     idempotency_key: Name | None = Field(None, description="Repeat it on a retry.")
+
+    @property
+    def repeat_is_meant(self) -> bool:
+        """A new key of the writer's own asks for a new record, even one that says the same as another."""
+        return self.idempotency_key is not None and not self.idempotency_key.startswith(RETRY_KEY_PREFIX)
 
 
 class NewLink(Arguments):

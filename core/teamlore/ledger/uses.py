@@ -151,6 +151,7 @@ def _add_uses(connection: Connection, workspace_id: str, tally: _Tally) -> None:
         else:
             counts = {"count": use.count, "first_at": use.first_at, "last_at": use.last_at}
             new.append({"record_pk": pk, "agent_id": agent_id, "workspace_id": workspace_id, **counts})
-    for statement, rows in ((insert(uses), new), (_COUNT_AGAIN, again)):
-        if rows:
-            connection.execute(statement, rows)
+    if new:
+        connection.execute(insert(uses), new)
+    if again:
+        connection.execute(_COUNT_AGAIN, again)

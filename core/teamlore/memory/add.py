@@ -54,7 +54,7 @@ def _new_record(
     context: WriteContext, request: AddRequest, writer: Writer, redactor: Redactor
 ) -> tuple[int, bool]:
     content = drafted(request, Content("", context.now), redactor)
-    if request.idempotency_key is None and has_duplicates(content.type):
+    if not request.repeat_is_meant and has_duplicates(content.type):
         for repeat in own_repeats(context, content, timed=request.occurred_at is not None):
             # Saying again what one has superseded is news, not a retry.
             if standings(context, [repeat], None)[repeat.pk].status != "superseded":

@@ -48,7 +48,7 @@ def import_records(context: WriteContext, request: ImportRequest) -> ImportResul
         return _result(context, report, replayed=True, room=ROOM)
     survey = Survey.of([*request.records, *request.links, *request.conflicts])
     rows = ((f"records[{index}]", row) for index, row in enumerate(request.records))
-    report, record_pks = _write(context, rows, survey, keyed=request.idempotency_key is not None)
+    report, record_pks = _write(context, rows, survey, keyed=request.repeat_is_meant)
     receipt.keep(asdict(report), record_pks)
     return _result(context, report, replayed=False, room=ROOM)
 

@@ -1,0 +1,85 @@
+"""Running the application on a port until a signal ends it."""
+
+import logging
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+import uvicorn
+
+from teamlore import ErrorCode, TeamloreError
+from teamlore.accounts import Accounts
+from teamlore.installation import Installation
+from teamlore.settings import Settings
+from teamlore_api.app import create_app
+from teamlore_api.metrics import Metrics
+from teamlore_api.rates import Rates
+from teamlore_api.services import Services
+from teamlore_api.site import Site
+
+_GRACE = 30
+"""Seconds that requests in flight are given to finish."""
+_KEEP_ALIVE = 130
+"""Longer than proxies keep an idle connection, or they would send requests down one that is closing."""
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Listening:
+    """`url` is the bound address. `setup_link` is set while nobody has an account."""
+
+    url: str
+    public_url: str | None
+    setup_link: str | None
+
+
+def serve(settings: Settings, host: str, port: int, on_listening: Callable[[Listening], None]) -> None:
+    """Serve until SIGINT or SIGTERM, then finish the requests in flight. Port 0 takes a free one."""
+    site, rates = Site(settings, host), Rates(settings)
+    with _bound(host, port) as listener, closing(Installation(settings, background=True)) as installation:
+        services = Services(installation, Accounts(installation), site, rates, Metrics())
+        server = uvicorn.Server(
+            uvicorn.Config(
+                create_app(services),
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                ws="none",
+                forwarded_allow_ips=settings.trusted_proxies or ["127.0.0.1", "::1"],
+                timeout_keep_alive=_KEEP_ALIVE,
+                timeout_graceful_shutdown=_GRACE,
+            )
+        )
+        # Uvicorn raises the signal again once it has stopped. The store must still be closed after that.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, server.handle_exit)
+        url = _url(_EVERY_ADDRESS.get(host, host), listener.getsockname()[1])
+        on_listening(Listening(url, site.public_url, services.accounts.setup_link(site.public_url or url)))
+        _log.info("Listening", extra={"fields": {"url": url, "store": installation.where}})
+        server.run([listener])
+    _log.info("Stopped")
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except (OSError, TypeError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise TeamloreError(
+            ErrorCode.UNAVAILABLE,
+            f"The server cannot listen on {host}, port {port}: {cause}. Change --host or --port.",
+        ) from None
+    # Connections inherit it. Without it, a reply's body waits 40 ms for its head to be acknowledged.
+    with suppress(OSError):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
