@@ -103,20 +103,23 @@ class LocalStore:
         """The store stays open for its other callers."""
 
     def _recall(self, request: RecallRequest) -> RecallResult:
-        from teamlore.search.service import Question
+        from teamlore.search.service import Question, State
+
+        def state(context: Context) -> State:
+            caller = context.caller
+            return State(caller.workspace_id, caller.epoch, caller.last_event, caller.last_vector)
 
         search = self._installation.search()
         with stage("authorise"), self._reading("recall", request.workspace_id) as context:
-            workspace_id, last_event = context.workspace_id, context.caller.last_event
+            workspace_id, before = context.workspace_id, state(context)
         question = Question()
         if request.query:
             background = self._installation.background is not False
             with stage("embed"):
-                question = search.prepare(workspace_id, last_event, request.query, background=background)
+                question = search.prepare(before, request.query, background=background)
         with stage("wait"), search.exclusive(workspace_id), self._reading("recall", workspace_id) as context:
-            counters = (context.caller.last_event, context.caller.last_vector)
             with stage("catch_up"):
-                searcher = search.searcher(context.connection, workspace_id, *counters, question)
+                searcher = search.searcher(context.connection, state(context), question)
             with stage("present"):
                 result = recall(context, request, searcher)
         self._installation.uses.note(context, request, result)

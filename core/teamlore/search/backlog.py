@@ -3,18 +3,25 @@
 import json
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
+from teamlore.errors import TeamloreError
 from teamlore.search.embedder import Embedder
 from teamlore.search.entries import Document
+from teamlore.search.postgres.session import Session
+from teamlore.search.postgres.unembedded import Unembedded
 from teamlore.search.terms import embedding_text
-from teamlore.store.database import PATIENCE, Database
+from teamlore.store.database import BRIEFLY, PATIENCE, Database
+from teamlore.store.leases import release_lease, take_lease
 from teamlore.store.tables import contents, vectors, workspaces
+from teamlore.times import SECOND, system_clock, to_micros
 
 BATCH = 32
 
+_LEASE = 10 * SECOND
 _HAS_VECTOR = (
     select(vectors.c.serial)
     .where(vectors.c.version_pk == contents.c.version_pk, vectors.c.model == bindparam("model"))
@@ -32,21 +39,32 @@ _AMONG = contents.c.version_pk.in_(bindparam("keys", expanding=True))
 _DOCUMENTS = select(
     *(contents.c.version_pk, contents.c.text, contents.c.type, contents.c.topic, contents.c.tags),
     *(contents.c.source, contents.c.fact_key, contents.c.fact_value, contents.c.fact_context),
-).where(_AMONG)
+).where(_AMONG, _IN_WORKSPACE, ~_HAS_VECTOR)
 _STILL_WAITING = select(contents.c.version_pk).where(_AMONG, _IN_WORKSPACE, ~_HAS_VECTOR)
 _THE_WORKSPACE = workspaces.c.id == bindparam("workspace")
-_LAST_VECTOR = select(workspaces.c.last_vector).where(_THE_WORKSPACE).with_for_update()
+_LAST_VECTOR = (
+    select(workspaces.c.last_vector)
+    .where(_THE_WORKSPACE, workspaces.c.epoch == bindparam("epoch"))
+    .with_for_update()
+)
 _ADVANCE = update(workspaces).where(_THE_WORKSPACE)
 _INSERT = insert(vectors)
 
 
 class Backlog:
-    """One workspace's backlog for one model. Threads may share it."""
+    """One workspace's backlog for one model. Threads may share it.
 
-    def __init__(self, database: Database, workspace_id: str, embedder: Embedder) -> None:
+    It serves one epoch. After a restore its marks mean nothing, a key may stand for another text, and it
+    stores no more.
+    """
+
+    def __init__(self, database: Database, workspace_id: str, epoch: int, embedder: Embedder) -> None:
+        self.epoch = epoch
         self._database = database
         self._embedder = embedder
-        self._values = {"workspace": workspace_id, "model": embedder.identity}
+        self._workspace_id = workspace_id
+        self._values = {"workspace": workspace_id, "epoch": epoch, "model": embedder.identity}
+        self._lease = f"embed {workspace_id} {embedder.identity}"
         self._working = threading.Lock()
         self._done_through = 0
         self._clear_at_event = -1
@@ -56,10 +74,15 @@ class Backlog:
         if last_event <= self._clear_at_event:
             return []
         with self._database.read() as connection:
-            values = {**self._values, "after": self._done_through, "limit": limit}
-            keys = list(connection.scalars(_WAITING, values))
-            # Keys grow in commit order within a workspace, so nothing can appear behind this mark.
-            self._done_through = keys[0] - 1 if keys else self._newest(connection)
+            if connection.dialect.name == "postgresql":
+                unembedded = Unembedded(Session(connection, self._workspace_id), self._embedder.identity)
+                keys = unembedded.oldest(limit, self._done_through)
+                self._done_through = keys[0] - 1 if keys else self._done_through
+            else:
+                values = {**self._values, "after": self._done_through, "limit": limit}
+                keys = list(connection.scalars(_WAITING, values))
+                # Keys grow in commit order within a workspace, so nothing can appear behind this mark.
+                self._done_through = keys[0] - 1 if keys else self._newest(connection)
         if not keys:
             self._clear_at_event = last_event
         return keys
@@ -75,9 +98,7 @@ class Backlog:
         """Embed those of at most a batch of versions that still wait. Returns how many it stored."""
         with self._working:
             with self._database.read() as connection:
-                rows = connection.execute(
-                    _DOCUMENTS.where(~_HAS_VECTOR), {**self._values, "keys": keys}
-                ).all()
+                rows = connection.execute(_DOCUMENTS, {**self._values, "keys": keys}).all()
             if not rows:
                 return 0
             made = self._embedder.embed_documents([self._text_to_embed(_document(row)) for row in rows])
@@ -91,21 +112,41 @@ class Backlog:
         return embedding_text(document) if self._embedder.reads(document.text) else ""
 
     def _store(self, connection: Connection, made: dict[int, bytes]) -> int:
-        workspace_id = self._values["workspace"]
-        last = connection.scalar(_LAST_VECTOR, {"workspace": workspace_id})
+        last = self._lock(connection)
+        if last is None:
+            return 0
         # Meanwhile a version may have been forgotten, or embedded by another process.
         keys = list(connection.scalars(_STILL_WAITING, {**self._values, "keys": list(made)}))
-        if keys and last is not None:
-            row = {"workspace_id": workspace_id, "model": self._values["model"], "serial": last + 1}
+        if keys:
+            row = {"workspace_id": self._workspace_id, "model": self._values["model"], "serial": last + 1}
             connection.execute(_INSERT, [{**row, "version_pk": key, "embedding": made[key]} for key in keys])
-            connection.execute(_ADVANCE, {"workspace": workspace_id, "last_vector": last + 1})
+            connection.execute(_ADVANCE, {"workspace": self._workspace_id, "last_vector": last + 1})
         return len(keys)
 
     def drop_other_models(self) -> None:
         """Free the space of vectors that earlier models made."""
         with self._database.write() as (connection, _):
-            ours = vectors.c.workspace_id == self._values["workspace"]
-            connection.execute(delete(vectors).where(ours, vectors.c.model != self._values["model"]))
+            if self._lock(connection) is not None:
+                ours = vectors.c.workspace_id == self._workspace_id
+                connection.execute(delete(vectors).where(ours, vectors.c.model != self._values["model"]))
+
+    def lease(self, holder: str, patience: float = PATIENCE, *, force: bool) -> bool:
+        """Take or renew the right to work on it. False if another has that, or the epoch is over."""
+        with self._database.write(patience) as (connection, _):
+            if self._lock(connection) is None:
+                return False
+            return take_lease(connection, self._lease, holder, to_micros(system_clock()), _LEASE, force=force)
+
+    def release(self, holder: str) -> None:
+        # A lease that cannot be given up runs out by itself.
+        with suppress(TeamloreError), self._database.write(4 * BRIEFLY) as (connection, _):
+            self._lock(connection)
+            release_lease(connection, self._lease, holder)
+
+    def _lock(self, connection: Connection) -> int | None:
+        """Queue behind the workspace's other writers. Gives its last vector, or None if the epoch is over."""
+        last: int | None = connection.scalar(_LAST_VECTOR, self._values)
+        return last
 
 
 def _document(row: Row[*tuple[Any, ...]]) -> Document:

@@ -27,3 +27,20 @@ def importance(
     merit = 0.4 * recency + 0.3 * stated_confidence(confidences) + 0.3 * agreement
     tier = np.select([is_message, is_decision, has_fact], [0, 3, 2], 1)
     return np.asarray((tier + np.where(is_message, recency, merit)) / 4)
+
+
+def authors_in_agreement(groups: Ints, authors: Ints) -> Ints:
+    """For each entry with copies, how many authors said it. Both are numbered from zero."""
+    sizes = np.bincount(groups)
+    repeated = sizes[groups] > 1
+    voices = np.unique(groups[repeated] << 32 | authors[repeated])
+    return np.bincount(voices >> 32, minlength=len(sizes))[groups]
+
+
+def biggest_topics(topics: Ints, keys: Ints, limit: int) -> list[int]:
+    """The newest key of each of the biggest topics, biggest first. Topics are numbered from zero."""
+    sizes = np.bincount(topics)
+    newest = np.full(len(sizes), np.iinfo(np.int64).min)
+    np.maximum.at(newest, topics, keys)
+    sizes, newest = sizes[sizes > 0], newest[sizes > 0]
+    return [int(key) for key in newest[np.lexsort([newest, sizes])[::-1][:limit]]]

@@ -14,6 +14,7 @@ NEIGHBOURS = (-2, -1, 1, 2)
 """The columns of `Candidates.neighbours`, as steps along a thread."""
 
 _WORDS_IN_A_QUESTION = 6
+_USUAL_LENGTH = 20.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,8 +24,17 @@ class Statistics:
     entries: int
     holders: Ints
     """How many entries answer to each term of the question."""
-    mean_length: float
-    mean_thread_length: float
+    length: int
+    """Of all the entries together."""
+    threads: int
+
+    @property
+    def mean_length(self) -> float:
+        return (self.length + _USUAL_LENGTH) / (self.entries + 1)
+
+    @property
+    def mean_thread_length(self) -> float:
+        return (self.length + _USUAL_LENGTH) / (self.threads + 1)
 
     def rarity(self) -> Floats:
         """BM25's inverse document frequency of each term."""

@@ -68,6 +68,11 @@ class Filter:
     since: int | None = None
     until: int | None = None
 
+    @property
+    def moment(self) -> int:
+        """The time that the search is made as of."""
+        return self.now if self.as_of is None else self.as_of
+
 
 @dataclass(frozen=True, slots=True)
 class Hit:

@@ -40,9 +40,10 @@ _VECTORS = select(vectors.c.version_pk, vectors.c.embedding).where(
 
 
 class Follower:
-    """Not thread-safe. Each transaction that it is given must be no older than the one before."""
+    """Not thread-safe. Each transaction that it is given must be of its epoch, and no older than the last."""
 
-    def __init__(self, workspace_id: str, weights: Weights) -> None:
+    def __init__(self, workspace_id: str, epoch: int, weights: Weights) -> None:
+        self.epoch = epoch
         self.index = Index(weights)
         self._workspace = {"workspace": workspace_id}
         self._event: int | None = None

@@ -6,20 +6,15 @@ from itertools import chain, count, islice
 from typing import NamedTuple
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
 from teamlore.search.arrays import Ints, with_room
+from teamlore.search.forms import ROOT, is_other_form, is_relative, is_word, short_form
 from teamlore.search.terms import PREFIXES, TRAITS
 
 _ROW_BITS = 32
 _ROW_MASK = (1 << _ROW_BITS) - 1
-_ROOT = 4
-_LONGEST_WORD = 16
-_LONGEST_ENDING = 5
 _ROWS_AT_ONCE = 2000
-# The group is what all forms of one hash, or all releases of one series, begin with.
-_SHORTENABLE = regex.compile(r"([0-9a-f]{7})[0-9a-f]*|(\d+\.\d+)(?:\.\d+)*")
 
 
 class _Segment(NamedTuple):
@@ -73,19 +68,14 @@ class Postings:
         return np.concatenate(rows) & _ROW_MASK, np.concatenate(counts)
 
     def find_relatives(self, word: str) -> Ints:
-        """The rows with a word that begins with this one, or that it begins with: `auth` and `authent`."""
-        numbers = [
-            self._numbers[other]
-            for other in self._by_root.get(word[:_ROOT], ())
-            if 0 < abs(len(other) - len(word)) <= _LONGEST_ENDING
-            and (other.startswith(word) or word.startswith(other))
-        ]
-        return self._rows_of(numbers)
+        """The rows with a relative of this word."""
+        others = self._by_root.get(word[:ROOT], ())
+        return self._rows_of([self._numbers[other] for other in others if is_relative(word, other)])
 
     def find_other_forms(self, identifier: str) -> Ints:
-        """The rows with the same hash at another length, or with a release of this version: `3.11.4`."""
-        others = self._by_short_form.get(_short_form(identifier), ())
-        return self._rows_of([self._numbers[other] for other in others if _is_form_of(identifier, other)])
+        """The rows with another form of this hash or version."""
+        others = self._by_short_form.get(short_form(identifier), ())
+        return self._rows_of([self._numbers[other] for other in others if is_other_form(identifier, other)])
 
     def _rows_of(self, numbers: list[int]) -> Ints:
         found = [np.zeros(0, np.int64)]
@@ -101,10 +91,10 @@ class Postings:
         self._is_content = with_room(self._is_content, len(self._numbers))
         self._is_content[known : len(self._numbers)] = [not term.startswith(PREFIXES) for term in new]
         for term in new:
-            if _ROOT <= len(term) <= _LONGEST_WORD and term.isalpha():
-                self._by_root[term[:_ROOT]].append(term)
-            elif short_form := _short_form(term):
-                self._by_short_form[short_form].append(term)
+            if is_word(term):
+                self._by_root[term[:ROOT]].append(term)
+            elif start := short_form(term):
+                self._by_short_form[start].append(term)
 
     def _append(self, segment: _Segment) -> None:
         while self._segments and len(self._segments[-1].codes) <= 4 * len(segment.codes):
@@ -114,16 +104,3 @@ class Postings:
             segment = _Segment(codes[order], np.concatenate([earlier.counts, segment.counts])[order])
         if len(segment.codes):
             self._segments.append(segment)
-
-
-def _short_form(term: str) -> str:
-    match = _SHORTENABLE.fullmatch(term)
-    return (match[1] or match[2]) if match else ""
-
-
-def _is_form_of(asked: str, held: str) -> bool:
-    if "." in asked:
-        return held.startswith(asked + ".")
-    shorter, longer = sorted((asked, held), key=len)
-    # A number that begins another number has nothing to do with it.
-    return shorter != longer and longer.startswith(shorter) and not longer.isdigit()

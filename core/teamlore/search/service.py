@@ -3,39 +3,55 @@
 import atexit
 import logging
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from teamlore.contract.results import ReindexResult
-from teamlore.errors import TeamloreError
+from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.search.backlog import BATCH, Backlog
 from teamlore.search.embedder import Embedder
 from teamlore.search.entries import Filter, Ranking
 from teamlore.search.follower import Follower
 from teamlore.search.index import Index
 from teamlore.search.model_source import model_source
+from teamlore.search.postgres.index import DatabaseIndex
+from teamlore.search.postgres.scope import READ_WHOLE
 from teamlore.search.ranker import load_weights
 from teamlore.search.searcher import Searcher
 from teamlore.store.database import BRIEFLY, Database, batches
 from teamlore.store.ids import new_id
-from teamlore.store.leases import release_lease, take_lease
 from teamlore.store.tables import workspaces
-from teamlore.times import SECOND, system_clock, to_micros
 
 _SMALL_BACKLOG = 300
 """A recall embeds up to this many waiting versions first, which takes a few seconds at most."""
 _DOWNLOAD_PATIENCE = 20.0
 _POLL_SECONDS = 0.5
-_LEASE = 10 * SECOND
+_SWEEP_SECONDS = 5.0
+_BATCHES_A_TURN = 8
+"""Then the worker moves on, so that a large import keeps no other workspace waiting."""
 _EVERYTHING = 2**62
 
+_STATES = select(workspaces.c.id, workspaces.c.epoch, workspaces.c.last_event, workspaces.c.last_vector)
+
 _log = logging.getLogger(__name__)
+
+
+class State(NamedTuple):
+    """A workspace as one transaction found it. The counters compare only within an epoch."""
+
+    workspace_id: str
+    epoch: int
+    last_event: int
+    last_vector: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +65,7 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class _IndexSearcher:
-    index: Index
+    index: Index | DatabaseIndex
     question: Question
 
     def search(self, query: str, where: Filter, limit: int) -> Ranking:
@@ -68,8 +84,9 @@ class _IndexSearcher:
         if self.question.why_no_model:
             return [_by_words_alone(self.question.why_no_model)]
         if waiting := self.index.unembedded(where):
+            more = " or more" if isinstance(self.index, DatabaseIndex) and waiting == READ_WHOLE else ""
             return [
-                f"Records not embedded yet, and so matched by words only: {waiting}. "
+                f"Records not embedded yet, and so matched by words only: {waiting}{more}. "
                 "A running server catches up; so does teamlore reindex."
             ]
         return []
@@ -88,19 +105,22 @@ class SearchService:
         self._weights = load_weights(weights)
         self._holder = new_id("prc")
         self._guard = threading.Lock()
-        self._locks: dict[str, threading.Lock] = {}
+        with database.read() as connection:
+            self._in_database = connection.dialect.name == "postgresql"
+        self._locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._followers: dict[str, Follower] = {}
         self._backlogs: dict[str, Backlog] = {}
+        self._swept_at = time.monotonic()
         self._stopping = threading.Event()
         self._worker: threading.Thread | None = None
 
-    def prepare(self, workspace_id: str, last_event: int, query: str, *, background: bool) -> Question:
+    def prepare(self, state: State, query: str, *, background: bool) -> Question:
         """Embed a small backlog and the query. A large one is left, or with `background` begun."""
         embedder = self._source.get(_DOWNLOAD_PATIENCE)
         if embedder is None:
             return Question(why_no_model=self._source.why_not)
-        backlog = self._backlog(workspace_id, embedder)
-        waiting = backlog.waiting(last_event, _SMALL_BACKLOG + 1)
+        backlog = self._backlog(state, embedder)
+        waiting = backlog.waiting(state.last_event, _SMALL_BACKLOG + 1)
         if len(waiting) <= _SMALL_BACKLOG:
             # A store that is busy or cannot be written must still answer. The reply then has a caveat.
             with suppress(TeamloreError):
@@ -110,22 +130,30 @@ class SearchService:
             self.start_worker()
         return Question(embedder.embed_query(query), embedder.identity)
 
-    @contextmanager
-    def exclusive(self, workspace_id: str) -> Iterator[None]:
-        """Take it before the transaction begins, or the index could be ahead of what that sees."""
+    def exclusive(self, workspace_id: str) -> AbstractContextManager[object]:
+        """Take it before the transaction begins, or an index in memory could be ahead of what that sees."""
+        if self._in_database:
+            return nullcontext()
         with self._guard:
-            lock = self._locks.setdefault(workspace_id, threading.Lock())
-        with lock:
-            yield
+            return self._locks.setdefault(workspace_id, threading.Lock())
 
-    def searcher(
-        self, connection: Connection, workspace_id: str, last_event: int, last_vector: int, question: Question
-    ) -> Searcher:
-        """The workspace's search, caught up to this transaction. Use it only inside `exclusive`."""
+    def searcher(self, connection: Connection, state: State, question: Question) -> Searcher:
+        """The workspace's search, as of this transaction. Use it only inside `exclusive`."""
+        workspace_id, epoch, last_event, last_vector = state
+        if time.monotonic() - self._swept_at >= _SWEEP_SECONDS:
+            self._drop_void(connection)
+        if self._in_database:
+            return _IndexSearcher(
+                DatabaseIndex(connection, workspace_id, self._weights, question.model), question
+            )
         # Taken out while it works, so that a failure cannot leave a half-updated index behind.
-        follower = self._followers.pop(workspace_id, None) or Follower(workspace_id, self._weights)
+        with self._guard:
+            follower = self._followers.pop(workspace_id, None)
+        if follower is None or follower.epoch != epoch:
+            follower = Follower(workspace_id, epoch, self._weights)
         follower.follow(connection, last_event, last_vector, question.model)
-        self._followers[workspace_id] = follower
+        with self._guard:
+            self._followers[workspace_id] = follower
         return _IndexSearcher(follower.index, question)
 
     def reindex(
@@ -135,17 +163,23 @@ class SearchService:
         embedder = self._source.get(None)
         if embedder is None:
             return ReindexResult(embedded=0, notes=[_by_words_alone(self._source.why_not)])
-        backlog = Backlog(self._database, workspace_id, embedder)
+        with self._database.read() as connection:
+            epoch = connection.scalar(select(workspaces.c.epoch).where(workspaces.c.id == workspace_id))
+        backlog = Backlog(self._database, workspace_id, epoch or 0, embedder)
         waiting = backlog.waiting(_EVERYTHING, _EVERYTHING)
         embedded = 0
         try:
             for number, keys in enumerate(batches(waiting, BATCH)):
                 progress(number * BATCH, len(waiting))
-                self._lease(workspace_id, embedder, force=True)
+                if not backlog.lease(self._holder, force=True):
+                    raise TeamloreError(
+                        ErrorCode.UNAVAILABLE,
+                        "A restore replaced the workspace while it was being embedded. Run reindex again.",
+                    )
                 embedded += backlog.embed(keys)
         finally:
             if waiting:
-                self._release(workspace_id, embedder)
+                backlog.release(self._holder)
         progress(len(waiting), len(waiting))
         if prune:
             backlog.drop_other_models()
@@ -173,9 +207,9 @@ class SearchService:
             try:
                 if embedder := self._source.get(0):
                     with self._database.read() as connection:
-                        counters = connection.execute(select(workspaces.c.id, workspaces.c.last_event)).all()
-                    for workspace_id, last_event in counters:
-                        self._work_off(workspace_id, last_event, embedder)
+                        states = self._drop_void(connection)
+                    if sum(self._take_turn(state, embedder) for state in states):
+                        pause = 0
             except TeamloreError as error:
                 _log.debug("Embedding waits: %s", error)
                 pause *= 10
@@ -184,28 +218,39 @@ class SearchService:
                 pause *= 120
             self._stopping.wait(pause)
 
-    def _work_off(self, workspace_id: str, last_event: int, embedder: Embedder) -> None:
-        backlog = self._backlog(workspace_id, embedder)
+    def _take_turn(self, state: State, embedder: Embedder) -> bool:
+        """Embed some of a workspace's backlog, unless another process is. True if more may wait."""
+        backlog = self._backlog(state, embedder)
+        keys = backlog.waiting(state.last_event, _BATCHES_A_TURN * BATCH)
         leased = False
-        while not self._stopping.is_set() and (keys := backlog.waiting(last_event, BATCH)):
-            if not (leased := self._lease(workspace_id, embedder, force=False)):
-                break
-            backlog.embed(keys, 4 * BRIEFLY)
+        try:
+            for batch in batches(keys, BATCH):
+                leased = backlog.lease(self._holder, BRIEFLY, force=False)
+                if not leased or self._stopping.is_set():
+                    break
+                backlog.embed(batch, 4 * BRIEFLY)
+        except TeamloreError as error:
+            # A long write holds this workspace, which is no reason for the others to wait.
+            _log.debug("Embedding waits: %s", error)
+            return False
         if leased:
-            self._release(workspace_id, embedder)
+            backlog.release(self._holder)
+        return leased
 
-    def _backlog(self, workspace_id: str, embedder: Embedder) -> Backlog:
+    def _backlog(self, state: State, embedder: Embedder) -> Backlog:
         with self._guard:
-            if workspace_id not in self._backlogs:
-                self._backlogs[workspace_id] = Backlog(self._database, workspace_id, embedder)
-            return self._backlogs[workspace_id]
+            backlog = self._backlogs.get(state.workspace_id)
+            if backlog is None or backlog.epoch != state.epoch:
+                backlog = Backlog(self._database, state.workspace_id, state.epoch, embedder)
+                self._backlogs[state.workspace_id] = backlog
+            return backlog
 
-    def _lease(self, workspace_id: str, embedder: Embedder, *, force: bool) -> bool:
-        with self._database.write() if force else self._database.write(4 * BRIEFLY) as (connection, _):
-            name, now = f"embed {workspace_id} {embedder.identity}", to_micros(system_clock())
-            return take_lease(connection, name, self._holder, now, _LEASE, force=force)
-
-    def _release(self, workspace_id: str, embedder: Embedder) -> None:
-        # A lease that cannot be given up runs out by itself.
-        with suppress(TeamloreError), self._database.write(4 * BRIEFLY) as (connection, _):
-            release_lease(connection, f"embed {workspace_id} {embedder.identity}", self._holder)
+    def _drop_void(self, connection: Connection) -> list[State]:
+        """Let go of what is kept of workspaces that were restored or are gone. Gives those that there are."""
+        states = [State(*row) for row in connection.execute(_STATES)]
+        epochs = {state.workspace_id: state.epoch for state in states}
+        with self._guard:
+            self._swept_at = time.monotonic()
+            self._followers = {id: f for id, f in self._followers.items() if f.epoch == epochs.get(id)}
+            self._backlogs = {id: b for id, b in self._backlogs.items() if b.epoch == epochs.get(id)}
+        return states

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from teamlore.contract.fields import MESSAGE
-from teamlore.search import words
 from teamlore.search.arrays import Bools, Floats, Ints, with_room
 from teamlore.search.entries import Entry, Filter
+from teamlore.search.pool import name_words
 from teamlore.search.postings import Postings
 from teamlore.search.vectors import Vectors
 
@@ -91,7 +91,7 @@ class Table:
         self.vectors.clear(rows)
 
     def view(self, where: Filter) -> View:
-        moment = where.now if where.as_of is None else where.as_of
+        moment = where.moment
         current = self.flags("present") & (self.ints("expires_at") > moment)
         if where.as_of is None:
             current &= self.ints("replaced_at") == _NEVER
@@ -165,8 +165,8 @@ class Table:
             for tag in entry.tags:
                 self._tagged[tag].append(row)
         for speaker in set(speakers):
-            for word in words.split(words.normalise(speaker)):
-                self._speakers[word.casefold()].add(self._codes[speaker])
+            for word in name_words(speaker):
+                self._speakers[word].add(self._codes[speaker])
         self._extend_timeline(rows[[entry.type == MESSAGE for entry in entries]])
 
     def _extend_timeline(self, rows: Ints) -> None:
