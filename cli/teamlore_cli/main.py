@@ -35,6 +35,9 @@ COMMANDS = {
     "agent": ("agent", "GROUP", "Administration"),
     "person": ("person", "GROUP", "Administration"),
     "reindex": ("files", "reindex", "Administration"),
+    "backup": ("backup", "backup", "Administration"),
+    "restore": ("backup", "restore", "Administration"),
+    "move": ("backup", "move", "Administration"),
 }
 
 _HELP = """Shared memory for teams of AI agents.

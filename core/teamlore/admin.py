@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from teamlore.access import invitations, people, workspaces
 from teamlore.access.callers import Identity, no_such_workspace
-from teamlore.access.identities import local_identity
+from teamlore.access.identities import local_identity, require_owner
 from teamlore.access.members import ADMINISTRATOR, member_id
 from teamlore.access.passwords import hash_password
 from teamlore.access.people import Change
@@ -37,14 +37,7 @@ class Admin:
         clock: Clock = system_clock,
     ) -> None:
         self._settings = load_settings(workspace=workspace, home=home, database_url=database_url)
-        for name in ("api_url", "api_key", "agent"):
-            if getattr(self._settings, name):
-                raise TeamloreError(
-                    ErrorCode.ACCESS_DENIED,
-                    f"Only people manage workspaces, agents and people. TEAMLORE_{name.upper()} "
-                    f"(or {name} in the config file) makes this process an agent. "
-                    "Unset it on the store's own machine, or use the server's console.",
-                )
+        require_owner(self._settings, "manage workspaces, agents and people", ", or use the server's console")
         self._installation = Installation(self._settings, clock)
         self._database = self._installation.database
 

@@ -38,6 +38,18 @@ def local_identity(database: Database, settings: Settings, clock: Clock) -> Iden
     return _agent(database, administrator, name, clock) if name else administrator
 
 
+def require_owner(settings: Settings, doing: str, otherwise: str = "") -> None:
+    """Refuse a process that is configured as an agent. It is a courtesy: the store's file is the barrier."""
+    for name in ("api_url", "api_key", "agent"):
+        if getattr(settings, name):
+            raise TeamloreError(
+                ErrorCode.ACCESS_DENIED,
+                f"Only people {doing}. TEAMLORE_{name.upper()} "
+                f"(or {name} in the config file) makes this process an agent. "
+                f"Unset it on the store's own machine{otherwise}.",
+            )
+
+
 def _workspace_id(database: Database, workspace: str, clock: Clock) -> str:
     workspace = workspace_name(workspace)
     with database.read() as connection:

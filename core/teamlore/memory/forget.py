@@ -28,7 +28,9 @@ UNSCRUBBED = (
     "The content is gone from every reply, but the store was too busy or too full to clear it from its "
     "files. That is tried again whenever the store is opened; teamlore doctor confirms it."
 )
-_SAME_TEXT = stored.VERSIONS.where(tables.contents.c.duplicate_key.in_(stored.KEYS), stored.CURRENT)
+_SAME_TEXT = stored.VERSIONS.where(tables.contents.c.duplicate_key.in_(stored.KEYS), stored.CURRENT).order_by(
+    tables.contents.c.duplicate_key, tables.contents.c.version_pk
+)
 
 
 def forget(context: WriteContext, request: ForgetRequest) -> ForgetResult:
@@ -44,7 +46,7 @@ def forget(context: WriteContext, request: ForgetRequest) -> ForgetResult:
         targets = _own_in_topic(context, request, notes)
     replayed = bool(targets) and targets[0].content is None
     erased = [] if replayed else [v for h in stored.histories(context, _pks(targets)).values() for v in h]
-    retired = _erase(context, targets, erased, request.reason) if erased else []
+    retired = erase(context, targets, erased, request.reason) if erased else []
 
     copies = stored.load_keyed(context, _SAME_TEXT, (v.duplicate_key for v in targets if v.duplicate_key))
     if copies:
@@ -86,10 +88,10 @@ def _own_in_topic(context: WriteContext, request: ForgetRequest, notes: list[str
     return sorted(targets, key=lambda version: version.position)
 
 
-def _erase(
+def erase(
     context: WriteContext, targets: Sequence[Stored], erased: Sequence[Stored], reason: str | None
 ) -> list[str]:
-    """Returns the ids of the conflicts that it retired."""
+    """`erased` is every version of the targets. Returns the ids of the conflicts that it retired."""
     connection = context.connection
     if reason:
         reason = without(Redactor().clean(reason), quotable(erased))

@@ -1,0 +1,114 @@
+"""`teamlore backup`, `restore` and `move`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from teamlore import ErrorCode, TeamloreError
+from teamlore.settings import Settings
+from teamlore_cli.options import Common
+from teamlore_cli.output import console, plain, show, show_json, show_notes
+from teamlore_cli.rendering import when
+
+if TYPE_CHECKING:
+    from teamlore.backups.results import RestoreResult
+    from teamlore.contract.base import Result
+
+_KEPT = {
+    "forgotten_records": "forgotten records",
+    "deleted_workspaces": "deleted workspaces",
+    "new_workspaces": "new workspaces (emptied)",
+    "agents": "agents added, changed or revoked",
+    "people": "people added, changed or removed",
+    "ended_sessions": "ended sessions",
+    "ended_links": "used or withdrawn links",
+}
+
+
+def backup(
+    common: Common,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A new file, or an earlier backup to replace.")
+    ],
+) -> None:
+    """Write the whole store to one file. Servers and agents can keep working.
+
+    Example: teamlore backup teamlore.backup
+    """
+    from teamlore.backups.backup import back_up
+
+    result = back_up(_whole_store(common), file)
+    if common.as_json:
+        return show_json(result.to_dict())
+    show(f"Wrote {file} ({result.size / 1e6:,.1f} MB).", f"It holds: {_counts(result.holds)}.")
+    return show_notes(result.notes, "Warning")
+
+
+def restore(
+    common: Common,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that teamlore backup wrote.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Take the whole store back to a backup. What was forgotten or revoked since stays so.
+
+    Example: teamlore restore teamlore.backup
+    """
+    from teamlore.backups import restore as restoring
+
+    result = restoring.restore(_whole_store(common), file, None if yes else _ask)
+    if common.as_json:
+        return show_json(result.to_dict())
+    show(f"Restored {result.store} to {when(result.made_at)}.", f"It holds: {_counts(result.holds)}.")
+    if any(result.discarded.to_dict().values()):
+        show(f"Discarded: {_counts(result.discarded)}.")
+    if kept := [f"  {_KEPT[name]}: {count:,}" for name, count in result.kept if count]:
+        show("Kept as the store had them:", *kept)
+    return show_notes(result.notes)
+
+
+def move(
+    common: Common,
+    url: Annotated[str, typer.Argument(metavar="URL", help="An empty PostgreSQL database.")],
+) -> None:
+    """Move the SQLite store to PostgreSQL, with its keys, passwords and ids.
+
+    Example: teamlore move postgresql://teamlore@db.example.com/teamlore
+    """
+    from teamlore.backups import move as moving
+
+    result = moving.move(_whole_store(common), url)
+    if common.as_json:
+        return show_json(result.to_dict())
+    show(f"Moved {result.old_store} to {result.store}.", f"It holds: {_counts(result.holds)}.")
+    if result.saved_in:
+        show(f"Commands now use it: database_url is saved in {result.saved_in}.")
+    return show_notes(result.notes)
+
+
+def _whole_store(common: Common) -> Settings:
+    if common.workspace:
+        raise typer.BadParameter(
+            "this covers every workspace. For one, use export and import", param_hint="--workspace"
+        )
+    return common.settings()
+
+
+def _ask(expected: "RestoreResult") -> None:
+    warning = " ".join(
+        [
+            f"This takes {expected.store} back to {when(expected.made_at)}, "
+            f"and discards what was written since ({_counts(expected.discarded)}).",
+            *expected.notes,
+        ]
+    )
+    if not sys.stdin.isatty():
+        details = {"discarded": expected.discarded.to_dict()}
+        raise TeamloreError(ErrorCode.VALIDATION, f"{warning} To go on, add --yes.", details)
+    console(stderr=True).print(plain(warning), soft_wrap=True)
+    typer.confirm("Restore it?", abort=True, err=True)
+
+
+def _counts(counted: "Result") -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counted)

@@ -1,0 +1,1 @@
+"""Backing a whole store up, restoring it, and moving it to PostgreSQL."""

@@ -1,0 +1,61 @@
+"""Writing one moment of the store to a file, while others go on using it."""
+
+from contextlib import closing
+from pathlib import Path
+
+from teamlore.access.identities import require_owner
+from teamlore.backups import marks
+from teamlore.backups.results import BackupResult, Holdings
+from teamlore.errors import ErrorCode, TeamloreError
+from teamlore.settings import Settings
+from teamlore.store.backup_files import check_place, write_backup
+from teamlore.store.database import Database, lock_installation
+from teamlore.store.sqlite_files import file_of
+from teamlore.times import Clock, system_clock, to_micros
+
+
+def back_up(settings: Settings, file: Path, clock: Clock = system_clock) -> BackupResult:
+    """Write every table to `file`, which may be an earlier backup."""
+    require_owner(settings, "back up a store")
+    store = file_of(settings.store_url)
+    check_place(file, store)
+    # A job that looks in the wrong place must not put an empty backup over a good one.
+    if store and not store.exists():
+        raise nothing_at(str(store))
+    notes: list[str] = []
+    with closing(Database(settings.store_url)) as database:
+        while True:
+            with database.read() as connection:
+                made_at, holds = clock(), Holdings.of(connection)
+                if holds.is_empty:
+                    raise nothing_at(database.where)
+                if notes or marks.present(connection) <= marks.stored(connection):
+                    write_backup(connection, file, to_micros(made_at))
+                    break
+            notes = _mark(database)
+    size = file.stat().st_size
+    return BackupResult(file=str(file.absolute()), size=size, made_at=made_at, holds=holds, notes=notes)
+
+
+def _mark(database: Database) -> list[str]:
+    """A store that cannot be written needs its backup most, so a failure here is only a note."""
+    try:
+        with database.write() as (connection, _):
+            lock_installation(connection)
+            marks.write(connection, marks.present(connection))
+    except TeamloreError as error:
+        if error.code != ErrorCode.UNAVAILABLE:
+            raise
+        return [
+            f"{error.message} The backup is whole, but the store could not note it: restoring it could "
+            "bring back a workspace or an account that is deleted before the next backup."
+        ]
+    return []
+
+
+def nothing_at(where: str) -> TeamloreError:
+    """The refusal for a store that is missing or empty."""
+    return TeamloreError(
+        ErrorCode.NOT_FOUND,
+        f"There is no store with a workspace at {where}. Check TEAMLORE_HOME and TEAMLORE_DATABASE_URL.",
+    )

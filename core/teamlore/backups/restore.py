@@ -1,0 +1,151 @@
+"""Putting a backup's rows in place of the store's, in one transaction.
+
+All that must survive is worked into a private copy of the backup first. So the store never holds forgotten
+content again, not even in its log or in a transaction that fails.
+"""
+
+import logging
+import os
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from sqlalchemy import Connection, func, select, update
+
+from teamlore.access.identities import require_owner
+from teamlore.backups import marks
+from teamlore.backups.discarded import count_discarded
+from teamlore.backups.keeping_access import AccessKeeper
+from teamlore.backups.keeping_forgotten import keep_forgotten
+from teamlore.backups.results import Discarded, Holdings, Kept, RestoreResult
+from teamlore.backups.sides import Sides
+from teamlore.settings import Settings
+from teamlore.store.backup_files import private_copy
+from teamlore.store.copying import lock_everything, replace_rows
+from teamlore.store.database import Database, mark_for_scrub
+from teamlore.store.sqlite_files import file_of, is_damaged, put_in_place, url_of, with_companions
+from teamlore.store.tables import workspaces
+from teamlore.times import Clock, system_clock, to_datetime, to_micros
+
+Confirm = Callable[[RestoreResult], None]
+"""Is shown what a restore would do, and raises to stop it."""
+
+_UNRELATED = "The backup is of another store, so none of this one's workspaces, agents and people is kept."
+_UNCHECKED = "Whatever was forgotten, deleted or revoked after the backup is back, and must be ended again."
+_UNSCRUBBED = "The store was too busy or too full to clear its files of the old rows. Run teamlore doctor."
+
+_log = logging.getLogger(__name__)
+
+
+class _RollBack(Exception):  # noqa: N818
+    """Ends a rehearsal without a commit."""
+
+
+def restore(
+    settings: Settings, file: Path, confirm: Confirm | None, clock: Clock = system_clock
+) -> RestoreResult:
+    """Restore the backup. `confirm` is asked first, unless the store is empty or cannot be read."""
+    require_owner(settings, "restore a store")
+    store = file_of(settings.store_url)
+    with private_copy(file, store) as (copy, made_at):
+        restoring = _Restoring(copy, made_at, confirm, clock)
+        if store and (not store.exists() or is_damaged(store)):
+            return restoring.as_new_file(store.resolve())
+        with closing(Database(settings.store_url)) as database:
+            return restoring.over(database)
+
+
+class _Restoring:
+    def __init__(self, copy: Database, made_at: int, confirm: Confirm | None, clock: Clock) -> None:
+        self._copy, self._made_at, self._confirm, self._clock = copy, made_at, confirm, clock
+
+    def over(self, database: Database) -> RestoreResult:
+        """Others may be using the store. Their writes wait, and their reads see it before or after."""
+        if self._confirm:
+            # No lock is held while a person thinks, so the real work is done afresh.
+            with database.read() as live:
+                asks = not Holdings.of(live).is_empty
+                expected = self._prepare(live, database.where, rehearsal=True) if asks else None
+            if expected:
+                self._confirm(expected)
+        with database.write() as (live, _):
+            lock_everything(live)
+            result = self._prepare(live, database.where)
+            self._write(live)
+            mark_for_scrub(live)
+        if not database.scrub():
+            result.notes.append(_UNSCRUBBED)
+        return result
+
+    def as_new_file(self, store: Path) -> RestoreResult:
+        """For a SQLite store that is missing or damaged. What is there stays until the new one is whole."""
+        result = self._salvage(store) if store.exists() else None
+        if result and self._confirm:
+            self._confirm(result)
+        draft = store.with_name(f".{store.name}.{os.getpid()}.draft")
+        aside = store.with_name(f"{store.name}.damaged-{self._clock():%Y%m%d-%H%M%S}-{os.getpid()}")
+        try:
+            with closing(Database(url_of(draft))) as database, database.write() as (blank, _):
+                result = result or self._prepare(blank, str(store))
+                self._write(blank)
+            if put_in_place(draft, store, aside):
+                result.set_aside = str(aside)
+                result.notes.append(
+                    f"The damaged store is now {aside}. No forget reaches it, so delete it once you can. "
+                    "Restart whatever had it open."
+                )
+        finally:
+            for leftover in with_companions(draft):
+                leftover.unlink(missing_ok=True)
+        return result
+
+    def _salvage(self, store: Path) -> RestoreResult | None:
+        """Damage is often local, and leaves the tombstones and members readable."""
+        try:
+            with closing(Database(url_of(store))) as database, database.read() as live:
+                return None if Holdings.of(live).is_empty else self._prepare(live, str(store), damaged=True)
+        except Exception:  # A damaged file can yield any value, and so any error.
+            _log.debug("The damaged store cannot be read", exc_info=True)
+            return None
+
+    def _prepare(
+        self, live: Connection, where: str, *, rehearsal: bool = False, damaged: bool = False
+    ) -> RestoreResult:
+        """Bring into the copy all that the store's present must keep."""
+        with suppress(_RollBack), self._copy.write() as (copy, origin_id):
+            sides = Sides(live, copy, origin_id, to_micros(self._clock()))
+            kept = Kept()
+            notes: list[str] = []
+            access = AccessKeeper(sides, kept, notes)
+            if access.related:
+                kept.forgotten_records = sum(keep_forgotten(sides, id) for id in access.keep())
+            else:
+                notes.append(_UNCHECKED if Holdings.of(live).is_empty else _UNRELATED)
+            marks.write(copy, marks.present(copy))
+            # The time, so that no epoch comes twice even if a store is restored to before an earlier restore.
+            last = max(side.scalar(select(func.max(workspaces.c.epoch))) or 0 for side in (live, copy))
+            copy.execute(update(workspaces).values(epoch=max(last + 1, sides.now)))
+            result = RestoreResult(
+                store=where,
+                made_at=to_datetime(self._made_at),
+                holds=Holdings.of(copy),
+                discarded=_count_what_is_readable(sides, notes) if damaged else count_discarded(sides),
+                kept=kept,
+                notes=notes,
+            )
+            if rehearsal:
+                raise _RollBack
+        return result
+
+    def _write(self, target: Connection) -> None:
+        # The id that comes along is the private copy's own, so the store takes a new one at its next write.
+        with self._copy.read() as source:
+            replace_rows(source, target)
+
+
+def _count_what_is_readable(sides: Sides, notes: list[str]) -> Discarded:
+    try:
+        return count_discarded(sides)
+    except Exception:  # As in `_salvage`. The count is not worth the tombstones that were just saved.
+        notes.append("The store is too damaged to count what was written since the backup.")
+        return Discarded()

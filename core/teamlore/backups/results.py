@@ -1,0 +1,85 @@
+"""What the three commands report."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, func, select
+
+from teamlore.contract.base import Result
+from teamlore.store.tables import members, people, records, workspaces
+
+
+class Holdings(Result):
+    """What a store has. Forgotten records and revoked agents do not count."""
+
+    workspaces: int
+    records: int
+    agents: int
+    people: int
+
+    @classmethod
+    def of(cls, connection: Connection) -> "Holdings":
+        count = select(func.count())
+        active = (members.c.kind == "agent", members.c.role.is_not(None), members.c.revoked_at.is_(None))
+        statements = {
+            "workspaces": count.select_from(workspaces),
+            "records": count.where(records.c.forgotten_at.is_(None)),
+            "agents": count.where(*active),
+            "people": count.select_from(people),
+        }
+        return cls(**{name: connection.execute(found).scalar_one() for name, found in statements.items()})
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.workspaces or self.people)
+
+
+class BackupResult(Result):
+    """`size` is in bytes."""
+
+    file: str
+    size: int
+    made_at: datetime
+    holds: Holdings
+    notes: list[str]
+
+
+class Discarded(Result):
+    """What the store has and the backup lacks. `corrections` are of records that stay."""
+
+    records: int = 0
+    corrections: int = 0
+    resolutions: int = 0
+
+
+class Kept(Result):
+    """What a restore did not undo. `agents` and `people` count those added, changed or ended since."""
+
+    forgotten_records: int = 0
+    deleted_workspaces: int = 0
+    new_workspaces: int = 0
+    agents: int = 0
+    people: int = 0
+    ended_sessions: int = 0
+    ended_links: int = 0
+
+
+class RestoreResult(Result):
+    """`made_at` is the backup's time. `set_aside` is where a damaged store now is."""
+
+    store: str
+    made_at: datetime
+    holds: Holdings
+    discarded: Discarded
+    kept: Kept
+    set_aside: str | None = None
+    notes: list[str]
+
+
+class MoveResult(Result):
+    """`store` holds no password. `saved_in` is the config file, if the new URL was written there."""
+
+    store: str
+    old_store: str
+    holds: Holdings
+    saved_in: str | None = None
+    notes: list[str]
