@@ -1,7 +1,6 @@
 import gc
 import shutil
 from dataclasses import dataclass
-from itertools import count
 
 import pytest
 
@@ -26,18 +25,18 @@ def migrated(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _ready_store(home, migrated):
-    """An empty store is migrated once and then copied, since most tests are quicker than a migration."""
-    if not migrated.exists():
-        Admin(home=migrated).close()
-    shutil.copytree(migrated, home)
+def _ready_store(backend, home, migrated):
+    """Every test here runs on both databases. An empty store is copied, which is quicker than a migration."""
+    if backend == "sqlite":
+        if not migrated.exists():
+            Admin(home=migrated).close()
+        shutil.copytree(migrated, home)
 
 
 @pytest.fixture
-def elsewhere(memory_of, tmp_path):
+def elsewhere(memory_of, new_store):
     """Each call opens another empty store, as its administrator or as the agent named."""
-    numbers = count()
-    return lambda agent=None: memory_of(agent, home=tmp_path / f"elsewhere-{next(numbers)}")
+    return lambda agent=None: memory_of(agent, database_url=new_store())
 
 
 @pytest.fixture

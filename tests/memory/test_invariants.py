@@ -173,6 +173,7 @@ def _files_with_marker(home):
     return subprocess.check_output([sys.executable, "-c", script, home, MARKER[:7]], text=True).split()
 
 
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("churn", [0, 12])
 def test_forgotten_text_is_gone_from_every_file_of_a_sqlite_store(home, planner, builder, person, churn):
     ids = _with_marker_everywhere(planner, builder.add("A bystander.").record_id)

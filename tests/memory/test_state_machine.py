@@ -39,11 +39,11 @@ def code_of(reply):
 
 
 class Team(RuleBasedStateMachine):
-    def __init__(self, homes, clock):
+    def __init__(self, new_store, clock):
         super().__init__()
-        self.homes, self.clock = homes, clock
-        home = next(homes)
-        self.memory = {caller: Memory(agent=caller, home=home, clock=clock) for caller in CALLERS}
+        self.new_store, self.clock = new_store, clock
+        url = new_store()
+        self.memory = {caller: Memory(agent=caller, database_url=url, clock=clock) for caller in CALLERS}
         self.model = Model()
         self.serial = count()
         self.keyed = []
@@ -304,17 +304,16 @@ class Team(RuleBasedStateMachine):
         paged = pages(self.memory[PERSON], "export")
         assert joined(paged) == whole
         for parts in ([whole], paged):
-            with Memory(home=next(self.homes), clock=self.clock) as copy:
+            with Memory(database_url=self.new_store(), clock=self.clock) as copy:
                 import_pages(copy, parts)
                 assert copy.export().to_dict() == whole
                 assert import_export(copy, whole)["imported"] == 0
                 assert copy.export().to_dict() == whole
 
 
-def test_the_invariants_hold_together(tmp_path, clock, monkeypatch):
+def test_the_invariants_hold_together(new_store, clock, monkeypatch):
     # Pages of one or two entries, so that a page ends at every place where one can.
     monkeypatch.setattr("teamlore.memory.export.ROOM", 1_000)
-    homes = (tmp_path / f"store-{number}" for number in count())
     run_state_machine_as_test(
-        lambda: Team(homes, clock), settings=settings(max_examples=EXAMPLES, stateful_step_count=STEPS)
+        lambda: Team(new_store, clock), settings=settings(max_examples=EXAMPLES, stateful_step_count=STEPS)
     )

@@ -110,7 +110,7 @@ class UseLog:
             tallies, self._tallies = self._tallies, {}
         for workspace_id, tally in tallies.items():
             try:
-                with self._database.write(4 * BRIEFLY) as (connection, _):
+                with self._database.write(4 * BRIEFLY, workspace_id) as (connection, _):
                     if connection.scalar(_LOCK, {"workspace": workspace_id}):
                         _add_recalls(connection, workspace_id, tally)
                         _add_uses(connection, workspace_id, tally)

@@ -11,7 +11,7 @@ from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.folding import fold_key, fold_name, fold_value
 from teamlore.memory.redaction import Redactor
 from teamlore.search.entries import Document
-from teamlore.store.ids import digest
+from teamlore.store.ids import digest, indexable
 from teamlore.times import to_micros
 
 DEFAULT_TOPIC = "general"
@@ -144,6 +144,11 @@ def drafted(given: RecordFields, base: Content, redactor: Redactor, clear: tuple
             [Link(link.kind, link.record_id, link.note) for link in given.links], redactor
         )
     return checked(replace(base, **changes))
+
+
+def topic_key(topic: str) -> str:
+    """What the store finds a topic by."""
+    return indexable(fold_name(topic))
 
 
 def distinct_links(links: list[Link], redactor: Redactor) -> tuple[Link, ...]:

@@ -40,7 +40,7 @@ def mark_expiries(context: WriteContext) -> list[bytes]:
     context = replace(context, by_time=True)
     due = stored.by_pk(context, unlogged_expiries(context)).values()
     changed = Writer(context)
-    for version in due:
+    for version in sorted(due, key=lambda version: version.pk):
         expired = not version.is_live(context.now)
         context.connection.execute(_MARK, {"key": version.pk, "logged": expired})
         kind = EventKind.RECORD_EXPIRED if expired else EventKind.RECORD_UNEXPIRED

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, select, tuple_
+from sqlalchemy import BigInteger, ColumnElement, func, literal, select, tuple_
 
 from teamlore.access.context import Context
 from teamlore.contract.requests import InspectRequest
@@ -102,7 +102,7 @@ def _conflict_list(
     if request.cursor:
         where.append(tuple_(*order) >= tuple(position_in(request.cursor, "conflicts", int, str)))
     statement = select(conflicts.c.pk).where(*where).order_by(*order).limit(request.max_items + 1)
-    pks = context.connection.scalars(statement.offset(0 if request.cursor else request.offset))
+    pks = context.connection.scalars(statement.offset(_big(0 if request.cursor else request.offset)))
     found = sorted(disputes.by_pk(context, pks), key=lambda dispute: (dispute.detected_at, dispute.id))
     result.conflicts = take((conflict_view(context, d, as_of) for d in found[: request.max_items]), ROOM)
     for dispute in found[len(result.conflicts) :][:1]:
@@ -123,7 +123,9 @@ def _record_list(context: Context, request: InspectRequest, as_of: int | None, r
             result.notes.append("The overview lists only the most used names. The pages have every record.")
         room -= size(result.overview)
         is_open = disputes.selection(context, "open", as_of, *stored.subject(context, None, request.project))
-        oldest = select(conflicts.c.pk).where(*is_open).order_by(conflicts.c.detected_at).limit(50)
+        oldest = (
+            select(conflicts.c.pk).where(*is_open).order_by(conflicts.c.detected_at, conflicts.c.pk).limit(50)
+        )
         involved = disputes.by_pk(context, context.connection.scalars(oldest))
     involved += _page_of_records(context, request, as_of, result, where, room)
     involved.sort(key=lambda dispute: dispute.status_at(as_of) != "open")
@@ -159,6 +161,11 @@ def _page_of_records(
     return involved
 
 
+def _big(number: int) -> ColumnElement[int]:
+    """A plain offset is sent to PostgreSQL as 32 bits."""
+    return literal(number, BigInteger)
+
+
 def _matching(
     context: Context, request: InspectRequest, where: list[ColumnElement[bool]]
 ) -> tuple[int, list[Stored]]:
@@ -186,7 +193,7 @@ def _matching(
     else:
         total = connection.scalar(select(func.count()).select_from(RECORD_VERSIONS).where(*where)) or 0
         page = newest_first() if start is None else newest_first().where(tuple_(*position) <= start)
-        pks = list(connection.scalars(page.offset(skip).limit(count)))
+        pks = list(connection.scalars(page.offset(_big(skip)).limit(count)))
     found = stored.by_pk(context, pks)
     return total, [found[pk] for pk in pks]
 

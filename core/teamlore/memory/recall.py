@@ -15,6 +15,7 @@ from teamlore.contract.views import Conflict
 from teamlore.folding import fold_name
 from teamlore.memory import disputes, stored
 from teamlore.memory.budget import Budget
+from teamlore.memory.content import topic_key
 from teamlore.memory.fitting import clip
 from teamlore.memory.presenting import conflict_view
 from teamlore.memory.standing import standings
@@ -169,7 +170,7 @@ def _filter(context: Context, request: RecallRequest) -> Filter:
         owners=audiences(context.caller),
         types=frozenset(request.types) if request.types else _EVERY_TYPE - {MESSAGE},
         as_of=to_micros(request.as_of),
-        topic=request.topic and fold_name(request.topic),
+        topic=request.topic and topic_key(request.topic),
         project=stored.project_filter(request.project),
         tags=tuple(map(fold_name, request.tags or ())),
         author=request.author and fold_name(request.author),

@@ -15,7 +15,9 @@ from teamlore.store.events import EventKind
 from teamlore.store.ids import derived_id
 from teamlore.store.tables import conflicts, contents, sides
 
-CURRENT_IN_SLOT = stored.VERSIONS.where(contents.c.slot == bindparam("slot"), stored.CURRENT)
+CURRENT_IN_SLOT = stored.VERSIONS.where(contents.c.slot == bindparam("slot"), stored.CURRENT).order_by(
+    contents.c.version_pk
+)
 _INSERT_CONFLICT = insert(conflicts)
 _UPDATE_CONFLICT = update(conflicts).where(conflicts.c.pk == bindparam("key"))
 _INSERT_SIDE = insert(sides)

@@ -12,7 +12,7 @@ from teamlore.access.visibility import may_see, visible
 from teamlore.contract.fields import EVERY_PROJECT
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.folding import fold_name, fold_value
-from teamlore.memory.content import Content, Link
+from teamlore.memory.content import Content, Link, topic_key
 from teamlore.memory.fitting import echoed
 from teamlore.store.database import batches
 from teamlore.store.joins import AUTHORED_VERSIONS, OWNER
@@ -161,7 +161,7 @@ def subject(context: Context, topic: str | None, project: str | None) -> list[Co
     """Conditions for a topic, and for a project together with the global records."""
     where = []
     if topic:
-        where += [contents.c.workspace_id == context.workspace_id, contents.c.topic_key == fold_name(topic)]
+        where += [contents.c.workspace_id == context.workspace_id, contents.c.topic_key == topic_key(topic)]
     if key := project_filter(project):
         where.append(or_(contents.c.project_key == key, contents.c.project_key.is_(None)))
     return where

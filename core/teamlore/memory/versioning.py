@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from sqlalchemy import Table, bindparam, delete, insert, update
 
 from teamlore.access.context import WriteContext
-from teamlore.folding import fold_name
 from teamlore.memory import stored
-from teamlore.memory.content import Content, owner_of
+from teamlore.memory.content import Content, owner_of, topic_key
 from teamlore.memory.similar_keys import key_words
 from teamlore.memory.stored import Stored
 from teamlore.search.terms import document_terms
@@ -159,7 +158,7 @@ class Writer:
         row = {
             **key,
             "type": content.type,
-            "topic_key": fold_name(content.topic),
+            "topic_key": topic_key(content.topic),
             "project_key": content.project_key,
             "slot": slot,
             "duplicate_key": content.duplicate_key(workspace_id, record.author_id),

@@ -1,8 +1,9 @@
 """What a database engine must supply. Everything else is written once, in portable SQL."""
 
+from collections.abc import Callable
 from typing import Protocol
 
-from sqlalchemy import Connection, Engine
+from sqlalchemy import ColumnElement, Connection, Engine
 
 from teamlore.errors import ErrorCode, TeamloreError
 
@@ -13,24 +14,31 @@ class Backend(Protocol):
     engine: Engine
     where: str
     """The store's place, for messages. It holds no password."""
+    one_writer: bool
+    """Whether a write excludes all others. If not, it must lock its workspace's row, or the installation."""
+    connections: int | None
+    """How many reads a process may have open at once, and how many writes. None is no limit."""
 
     def prepare(self) -> None:
         """Set what the engine keeps between runs, once the store is known to be ours."""
 
-    def identity(self) -> str:
+    def identity(self) -> ColumnElement[str]:
         """A value that a copy of the store does not share."""
 
-    def was_rewound(self, events: int) -> bool:
-        """Whether the store once held more events than this, as when a backup was put in its place."""
+    def was_rewound(self, connection: Connection) -> bool:
+        """Whether the store once held more events, as when a backup was put in its place."""
 
-    def reached(self, events: int) -> None:
-        """Remember, outside the store, how many events it holds after a commit."""
+    def follow_up(self, connection: Connection) -> Callable[[], None]:
+        """What to do once this write has committed. That must not fail: the write stands."""
 
     def begin_read(self, connection: Connection) -> None:
         """Start a transaction that sees one moment of the store."""
 
     def begin_write(self, connection: Connection, patience: float) -> None:
         """Start a transaction that writes, waiting at most `patience` seconds for other writers."""
+
+    def lock_schema(self, connection: Connection) -> None:
+        """Make a write the only one, so that it can migrate. The store may have no tables yet."""
 
     def scrub(self, patience: float) -> bool:
         """Remove what deleted rows left in the files. False if others kept the store busy."""

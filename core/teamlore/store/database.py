@@ -3,18 +3,19 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
-from sqlalchemy import Connection, Insert, delete, func, insert, select
+from sqlalchemy import Connection, Insert, delete, select, text
 from sqlalchemy.exc import DBAPIError
 
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.store import schema
 from teamlore.store.backend import backend_for
-from teamlore.store.ids import digest, new_id
-from teamlore.store.tables import store_facts, workspaces
+from teamlore.store.ids import new_id
+from teamlore.store.tables import store_facts
+from teamlore.store.turns import BusyError, Turns
 
 PATIENCE = 45.0
 """Seconds that a write waits for others, such as a large import. MCP clients give up after a minute."""
@@ -25,11 +26,11 @@ _SCRUB_AGAIN_AFTER = 5.0
 
 _ORIGIN = "origin"
 _SCRUB_DUE = "scrub_due"
-_EVENTS = select(func.coalesce(func.sum(workspaces.c.last_event), 0))
-_STATE = select(
-    schema.REVISION.scalar_subquery(),
-    select(store_facts.c.value).where(store_facts.c.name == _ORIGIN).scalar_subquery(),
-    _EVENTS.scalar_subquery(),
+_ORIGIN_FACT = select(store_facts.c.value).where(store_facts.c.name == _ORIGIN)
+# Both databases spell it so. Deleting and inserting would fail when two writers did it at once.
+_SET_FACT = text(
+    "INSERT INTO store_facts (name, value) VALUES (:name, :value) "
+    "ON CONFLICT (name) DO UPDATE SET value = excluded.value"
 )
 
 # Alembic keeps a running migration in module globals.
@@ -43,7 +44,6 @@ class Database:
     """An open store, migrated to this release. Threads may share it."""
 
     def __init__(self, url: str) -> None:
-        self._writing = threading.Lock()
         self._scrub_again_at: float | None = None
         with _opening:
             try:
@@ -55,7 +55,10 @@ class Database:
                     "Set TEAMLORE_HOME to a folder that you can write.",
                 ) from error
             self.where = self._backend.where
-            self._identity = digest(self._backend.identity()).hex()
+            self._turns = Turns(self._backend.connections, one_writer=self._backend.one_writer)
+            self._state = select(
+                schema.REVISION.scalar_subquery(), _ORIGIN_FACT.scalar_subquery(), self._backend.identity()
+            )
             try:
                 self._migrate()
             except BaseException:
@@ -71,6 +74,7 @@ class Database:
             self._backend.prepare()
         if not current:
             with self._locked(PATIENCE) as connection:
+                self._backend.lock_schema(connection)
                 # Another process may have migrated while this one waited for the lock.
                 if not schema.is_current(connection, self.where):
                     _log.info("Bringing the store's schema up to date")
@@ -83,36 +87,71 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A transaction that sees one moment of the store, and never waits for writers."""
-        with self._translated(), self._backend.engine.connect() as connection, connection.begin():
-            self._backend.begin_read(connection)
+        with self._translated(), self._turns.to_read(), self._begun(self._backend.begin_read) as connection:
             yield connection
 
     @contextmanager
-    def write(self, patience: float = PATIENCE) -> Iterator[tuple[Connection, str]]:
-        """A transaction, durable once the block ends, and the store's id for the events it logs."""
-        with self._locked(patience) as connection:
-            revision, origin, events = connection.execute(_STATE).one()
-            schema.refuse_newer(revision, self.where)
-            # A copy or a restored backup takes a new id, so that no two events are numbered alike.
-            identity, _, origin_id = (origin or "").partition(" ")
-            if identity != self._identity or self._backend.was_rewound(events):
-                origin_id = new_id("sto")
-                _set_fact(connection, _ORIGIN, f"{self._identity} {origin_id}")
-            yield connection, origin_id
-            events = connection.scalar(_EVENTS)
-        self._backend.reached(events)
+    def write(
+        self, patience: float = PATIENCE, workspace_id: str | None = None
+    ) -> Iterator[tuple[Connection, str]]:
+        """A transaction, durable once the block ends, and the store's id for the events it logs.
+
+        The caller must still lock what it changes. If it names the workspace that it will lock, it waits
+        for this process's other writes to that one without holding a connection.
+        """
+        with self._locked(patience, workspace_id) as connection:
+            yield connection, self._origin_id(connection, patience)
+            follow_up = self._backend.follow_up(connection)
+        follow_up()
+
+    def _origin_id(self, connection: Connection, patience: float) -> str:
+        """A copy or a restored backup takes a new id, so that no two events are numbered alike."""
+        if origin_id := self._valid_origin(connection)[1]:
+            return origin_id
+        lock_installation(connection)
+        # Another writer may have given it one while this one waited.
+        identity, origin_id = self._valid_origin(connection)
+        if origin_id is None:
+            origin_id = new_id("sto")
+            _set_fact(connection, _ORIGIN, f"{identity} {origin_id}")
+        if self._backend.one_writer:
+            return origin_id
+        # Committed by itself, or every workspace would wait for the rest of this write.
+        connection.exec_driver_sql("COMMIT")
+        self._backend.begin_write(connection, patience)
+        return self._origin_id(connection, patience)
+
+    def _valid_origin(self, connection: Connection) -> tuple[str, str | None]:
+        revision, origin, identity = connection.execute(self._state).one()
+        schema.refuse_newer(revision, self.where)
+        given_to, _, origin_id = (origin or "").partition(" ")
+        valid = given_to == identity and not self._backend.was_rewound(connection)
+        return identity, origin_id if valid else None
 
     @contextmanager
-    def _locked(self, patience: float) -> Iterator[Connection]:
-        # Threads queue here, which is quicker and fairer than each of them polling the database's lock.
-        if not self._writing.acquire(timeout=patience):
-            raise self._unavailable("it has been busy with other writes for too long. Try again")
-        try:
-            with self._translated(), self._backend.engine.connect() as connection, connection.begin():
-                self._backend.begin_write(connection, patience)
+    def _locked(self, patience: float, workspace_id: str | None = None) -> Iterator[Connection]:
+        with (
+            self._translated(),
+            self._turns.to_write(patience, workspace_id) as left,
+            self._begun(lambda connection: self._backend.begin_write(connection, left)) as connection,
+        ):
+            yield connection
+
+    @contextmanager
+    def _begun(self, begin: Callable[[Connection], None]) -> Iterator[Connection]:
+        with self._backend.engine.connect() as connection:
+            transaction = connection.begin()
+            try:
+                begin(connection)
+            except DBAPIError as error:
+                if not error.connection_invalidated:
+                    raise
+                # It died while it lay in the pool, as after a restart. Nothing was done on it yet.
+                transaction.rollback()
+                transaction = connection.begin()
+                begin(connection)
+            with transaction:
                 yield connection
-        finally:
-            self._writing.release()
 
     def scrub(self, patience: float | None = None) -> bool:
         """Clear the files of erased content, if `mark_for_scrub` asked for it. False if still due."""
@@ -132,7 +171,7 @@ class Database:
                 ticket = connection.scalar(select(store_facts.c.value).where(due))
             if ticket is None:
                 return True
-            with self._writing, self._translated():
+            with self._translated(), self._turns.to_write(PATIENCE, None):
                 if not self._backend.scrub(patience):
                     return False
             with self.write(patience) as (connection, _):
@@ -146,7 +185,6 @@ class Database:
     def probe(self, patience: float = PATIENCE) -> None:
         """Make a real, durable write, and raise if that fails."""
         with self.write(patience) as (connection, _):
-            lock_installation(connection)
             _set_fact(connection, "probe", new_id("probe"))
 
     def problems(self) -> list[str]:
@@ -162,6 +200,8 @@ class Database:
             yield
         except TeamloreError:
             raise
+        except BusyError as error:
+            raise self._unavailable(str(error)) from None
         except Exception as error:
             cause = self._backend.explain(error.orig or error if isinstance(error, DBAPIError) else error)
             if cause is None:
@@ -179,7 +219,9 @@ def lock_installation(connection: Connection) -> None:
 
 def mark_for_scrub(connection: Connection) -> None:
     """Call it in a transaction that erases content, and `Database.scrub` after the commit."""
-    _set_fact(connection, _SCRUB_DUE, new_id("scrub"))
+    # PostgreSQL has no scrub, and the ticket's row would make forgets in different workspaces take turns.
+    if connection.dialect.name == "sqlite":
+        _set_fact(connection, _SCRUB_DUE, new_id("scrub"))
 
 
 def inserted(connection: Connection, statement: Insert, row: Mapping[str, object]) -> int:
@@ -196,5 +238,4 @@ def batches(values: Sequence[T], size: int = 1000) -> Iterator[Sequence[T]]:
 
 
 def _set_fact(connection: Connection, name: str, value: str) -> None:
-    connection.execute(delete(store_facts).where(store_facts.c.name == name))
-    connection.execute(insert(store_facts), {"name": name, "value": value})
+    connection.execute(_SET_FACT, {"name": name, "value": value})

@@ -7,6 +7,8 @@ import secrets
 from typing import Any
 
 _ID_BYTES = 10
+INDEXABLE = 600
+"""Characters, of at most four bytes each. Folding can make a name 18 times as long."""
 
 
 def canonical(value: Any) -> bytes:
@@ -17,6 +19,11 @@ def canonical(value: Any) -> bytes:
 def digest(*parts: Any) -> bytes:
     """Sixteen bytes that stand for the parts in an index."""
     return hashlib.sha256(canonical(parts)).digest()[:16]
+
+
+def indexable(key: str) -> str:
+    """The key, or a stand-in if it is too long for an entry in PostgreSQL's indexes (2,704 bytes)."""
+    return key if len(key) <= INDEXABLE else f"{key[:500]} {digest(key).hex()}"
 
 
 def new_salt() -> bytes:

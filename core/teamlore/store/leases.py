@@ -1,19 +1,22 @@
 """Leases, so that only one process at a time does a background job. They save work and guard nothing."""
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, text
 
 from teamlore.store.tables import leases
+
+# One statement, so that of two who ask at once only one gets it. A lease that ends further away than any
+# holder asks for was taken before the clock went back.
+_TAKE = text(
+    "INSERT INTO leases (name, holder, expires_at) VALUES (:name, :holder, :until) "
+    "ON CONFLICT (name) DO UPDATE SET holder = excluded.holder, expires_at = excluded.expires_at "
+    "WHERE :force OR leases.holder = excluded.holder OR leases.expires_at NOT BETWEEN :soonest AND :latest"
+)
 
 
 def take_lease(connection: Connection, name: str, holder: str, now: int, span: int, *, force: bool) -> bool:
     """Take or renew a lease for `span` microseconds. False if another holder still has it."""
-    held = connection.execute(select(leases).where(leases.c.name == name)).first()
-    # A lease that ends further away than any holder asks for was taken before the clock went back.
-    if held and held.holder != holder and now < held.expires_at <= now + 2 * span and not force:
-        return False
-    connection.execute(delete(leases).where(leases.c.name == name))
-    connection.execute(insert(leases), {"name": name, "holder": holder, "expires_at": now + span})
-    return True
+    values = {"name": name, "holder": holder, "until": now + span, "force": force}
+    return connection.execute(_TAKE, {**values, "soonest": now + 1, "latest": now + 2 * span}).rowcount == 1
 
 
 def release_lease(connection: Connection, name: str, holder: str) -> None:

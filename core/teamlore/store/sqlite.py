@@ -3,15 +3,18 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from sqlalchemy import Connection, QueuePool, create_engine
+from sqlalchemy import ColumnElement, Connection, QueuePool, create_engine, literal
 
 from teamlore.errors import ErrorCode, TeamloreError
+from teamlore.store.ids import digest
 
 _READ_PATIENCE = 30.0
+_EVENTS = "SELECT coalesce(sum(last_event), 0) FROM workspaces"
 _DAMAGED = "it is damaged or is not a database. Put a backup in its place"
 _UNWRITABLE = "it cannot be written. Check the permissions of the file and its folder"
 _BUSY = "another process has kept it locked for too long, perhaps with a large import. Try again"
@@ -32,6 +35,9 @@ _CAUSES = {
 class SqliteBackend:
     """The `Backend` for one file."""
 
+    one_writer = True
+    connections: int | None = None
+
     def __init__(self, file: str) -> None:
         self._path = Path(file)
         self.where = file
@@ -41,7 +47,7 @@ class SqliteBackend:
             self._path.touch(mode=0o600, exist_ok=False)
         self._mark = self._path.with_name(f"{self._path.name}-mark")
         self._inode = self._path.stat().st_ino
-        self._identity = f"{self._inode}:{self._path.resolve()}"
+        self._identity = digest(f"{self._inode}:{self._path.resolve()}").hex()
         self.engine = create_engine(
             "sqlite://", creator=self._connect, poolclass=QueuePool, max_overflow=-1, hide_parameters=True
         )
@@ -66,15 +72,18 @@ class SqliteBackend:
                     if last or _primary_code(error) != sqlite3.SQLITE_BUSY:
                         raise
 
-    def identity(self) -> str:
-        return self._identity
+    def identity(self) -> ColumnElement[str]:
+        return literal(self._identity)
 
-    def was_rewound(self, events: int) -> bool:
+    def was_rewound(self, connection: Connection) -> bool:
         with suppress(OSError, ValueError):
-            return events < int(self._mark.read_bytes())
+            return _events(connection) < int(self._mark.read_bytes())
         return False
 
-    def reached(self, events: int) -> None:
+    def follow_up(self, connection: Connection) -> Callable[[], None]:
+        return partial(self._reached, _events(connection))
+
+    def _reached(self, events: int) -> None:
         # In place and at a fixed width, so that a reader never finds it empty. Losing it loses no data.
         with suppress(OSError), os.fdopen(os.open(self._mark, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
             file.write(b"%020d" % events)
@@ -88,6 +97,9 @@ class SqliteBackend:
         # IMMEDIATE takes the lock first. A transaction that read and then wrote would fail, not wait.
         with _waiting(connection, patience) as driver:
             driver.execute("BEGIN IMMEDIATE")
+
+    def lock_schema(self, connection: Connection) -> None:
+        """Every write is the only one."""
 
     def _check_file(self) -> None:
         """Writes to a deleted file succeed and are lost, so the path must still lead to ours."""
@@ -116,6 +128,10 @@ class SqliteBackend:
 
     def explain(self, error: BaseException) -> str | None:
         return _CAUSES.get(_primary_code(error))
+
+
+def _events(connection: Connection) -> int:
+    return int(_driver(connection).execute(_EVENTS).fetchone()[0])
 
 
 def _empty_log(connection: Connection, patience: float) -> bool:

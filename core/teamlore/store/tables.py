@@ -43,6 +43,10 @@ def _big(**options: Any) -> Any:
     return Field(sa_type=BigInteger, **options)
 
 
+def _counter() -> Any:
+    return Field(sa_column=Column(_KEY, nullable=False))
+
+
 class _Row(SQLModel, registry=registry(metadata=metadata)):
     pass
 
@@ -172,7 +176,7 @@ class Version(_Row, table=True):
     pk: int = _pk()
     record_pk: int = _part_of("records.pk")
     id: str
-    number: int
+    number: int = _counter()
     parents: str
     author_id: str
     owner_id: str | None
@@ -265,7 +269,7 @@ class Conflict(_Row, table=True):
     slot: bytes | None = Field(index=True)
     owner_id: str | None
     status: str
-    revision: int
+    revision: int = _counter()
     previous_id: str | None
     detected_at: int = _big()
     closed_at: int | None = _big()

@@ -8,6 +8,7 @@ from teamlore.access.context import WriteContext
 from teamlore.access.members import adopt_author
 from teamlore.contract import limits
 from teamlore.contract.requests import ImportRecord
+from teamlore.folding import fold_name
 from teamlore.memory import stored
 from teamlore.memory.content import Content, checked, distinct_links, drafted, owner_of
 from teamlore.memory.fitting import clip
@@ -17,7 +18,7 @@ from teamlore.memory.redaction import Redactor
 from teamlore.memory.stored import Stored
 from teamlore.memory.versioning import RecordKey, Stamp, Writer, external_digest
 from teamlore.store.events import EventKind
-from teamlore.store.ids import derived_id
+from teamlore.store.ids import INDEXABLE, derived_id
 from teamlore.store.tables import records, versions
 from teamlore.times import to_micros
 
@@ -33,6 +34,8 @@ class Authors:
         if name is None:
             return self._context.caller.id
         if (name, kind) not in self._ids:
+            if (size := len(fold_name(name))) > INDEXABLE:
+                raise limits.too_large("An author's name, with its ligatures spelt out,", size, INDEXABLE)
             self._ids[name, kind] = adopt_author(self._context, name, kind, id)
         return self._ids[name, kind]
 

@@ -9,6 +9,14 @@ down_revision = None
 KEY = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 STRING = sa.String().with_variant(sa.Text(collation="C"), "postgresql")
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+SAID = {
+    "contents": (
+        *("topic", "project", "fact_key", "fact_context", "claimed_author", "external_id", "salt"),
+        *("fact_value", "source", "tags", "links", "terms", "text"),
+    ),
+    "fact_words": ("word",),
+    "rulings": ("rationale", "salt"),
+}
 
 
 def upgrade() -> None:
@@ -58,7 +66,7 @@ def upgrade() -> None:
         sa.Column("slot", sa.LargeBinary(), nullable=True),
         sa.Column("owner_id", STRING, nullable=True),
         sa.Column("status", STRING, nullable=False),
-        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("revision", KEY, nullable=False),
         sa.Column("previous_id", STRING, nullable=True),
         sa.Column("detected_at", sa.BigInteger(), nullable=False),
         sa.Column("closed_at", sa.BigInteger(), nullable=True),
@@ -214,7 +222,7 @@ def upgrade() -> None:
         sa.Column("pk", KEY, nullable=False),
         sa.Column("record_pk", KEY, autoincrement=False, nullable=False),
         sa.Column("id", STRING, nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("number", KEY, nullable=False),
         sa.Column("parents", STRING, nullable=False),
         sa.Column("author_id", STRING, nullable=False),
         sa.Column("owner_id", STRING, nullable=True),
@@ -328,3 +336,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("version_pk", "model", name="pk_vectors"),
     )
     op.create_index("ix_vectors_workspace_id_serial", "vectors", ["workspace_id", "serial"])
+    if op.get_bind().dialect.name == "postgresql":
+        # The planner's samples of these would outlive a forget.
+        for table, columns in SAID.items():
+            for column in columns:
+                op.execute(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")

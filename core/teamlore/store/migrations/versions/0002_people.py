@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from teamlore.store.ids import INDEXABLE, indexable
+
 revision = "0002"
 down_revision = "0001"
 
@@ -12,6 +14,7 @@ TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
+    _shorten_topic_keys()
     op.add_column("workspaces", sa.Column("epoch", sa.BigInteger(), nullable=False, server_default="0"))
     op.create_table(
         "people",
@@ -75,3 +78,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("workspace_id", "day", "agent_id", name="pk_recall_days"),
         sqlite_with_rowid=False,
     )
+
+
+def _shorten_topic_keys() -> None:
+    contents = sa.table("contents", sa.column("topic_key", STRING))
+    key = contents.c.topic_key
+    for long in op.get_bind().scalars(sa.select(key).distinct().where(sa.func.length(key) > INDEXABLE)).all():
+        op.execute(contents.update().where(key == long).values(topic_key=indexable(long)))
