@@ -6,8 +6,12 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack, asynccontextmanager
 
 import httpx2
+from anyio.from_thread import start_blocking_portal
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 
 PASSWORD = "correct horse battery"
 
@@ -69,3 +73,36 @@ class Serving:
         self.process.wait()
         for opened in (*self._clients, self.process.stdout, self._stderr):
             opened.close()
+
+
+class HttpMcp:
+    """The official Python client at `/mcp`, for tests that are not asynchronous."""
+
+    def __init__(self, url, key, **options):
+        @asynccontextmanager
+        async def connected():
+            headers = {"Authorization": f"Bearer {key}"}
+            async with (
+                httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False) as http,
+                Client(streamable_http_client(url, http_client=http), **options) as client,
+            ):
+                yield client
+
+        self._open = ExitStack()
+        self._portal = self._open.enter_context(start_blocking_portal())
+        self._client = self._open.enter_context(self._portal.wrap_async_context_manager(connected()))
+
+    def call(self, tool, **arguments):
+        result = self._portal.call(self._client.call_tool, tool, arguments)
+        assert json.loads(result.content[0].text) == result.structured_content
+        assert result.is_error == ("error" in result.structured_content)
+        return result.structured_content
+
+    def tools(self):
+        return self._portal.call(self._client.list_tools).tools
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._open.close()

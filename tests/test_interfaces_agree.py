@@ -1,50 +1,72 @@
-"""One scenario through the SDK, the tools and the commands."""
+"""One scenario through every interface, on both databases."""
 
 import inspect
 import json
 import re
+from contextlib import ExitStack
 
 import pytest
 from pydantic.alias_generators import to_camel, to_snake
 
 import teamlore
-from teamlore import Memory, TeamloreError
+from teamlore import Admin, Memory, TeamloreError
 from teamlore.contract.operations import OPERATIONS
+from tests.serving import HttpMcp
 
 METHODS = {"import": "import_records", "usage": "report_usage"}
+ROUTES = {operation.name: operation.route for operation in OPERATIONS}
 POSITIONAL = ("text", "query", "recordId", "conflictId")
-FLAGS = {"correctsRecordId": "--corrects", "chosenRecordId": "--choose"}
+FLAGS = {"correctsRecordId": "--corrects", "chosenRecordId": "--choose", "workspaceId": "--workspace"}
+REFUSALS = [
+    ("IDEMPOTENCY_MISMATCH", 409),
+    ("VERSION_CONFLICT", 409),
+    ("TOO_LARGE", 413),
+    ("VALIDATION", 400),
+    ("ACCESS_DENIED", 403),
+    ("NOT_FOUND", 404),
+    ("NOT_FOUND", 404),
+]
 
 
-def scenario(call):
+def scenario(lead, reader):
     fact = {"topic": "jobs", "factKey": "queue.backend"}
-    first = call("add", text="Jobs go through Redis.", factValue="Redis", idempotencyKey="k", **fact)
-    second = call("add", text="Jobs go through Kafka.", factValue="Kafka", type="decision", **fact)
-    call("add", text="Other words", idempotencyKey="k")
-    call("add", text="Late", correctsRecordId=first["recordId"], expectedVersion=7)
-    call("add", text="x" * 20_001)
-    call("add", text="Odd", type="rumour")
-    call("recall", query="jobs", maxItems=1)
-    call("recall")
-    call(
+    first = lead("add", text="Jobs go through Redis.", factValue="Redis", idempotencyKey="k", **fact)
+    second = lead("add", text="Jobs go through Kafka.", factValue="Kafka", type="decision", **fact)
+    lead("add", text="Jobs go through Kafka.", factValue="Kafka", type="decision", **fact)
+    lead("add", text="Other words", idempotencyKey="k")
+    lead("add", text="Late", correctsRecordId=first["recordId"], expectedVersion=7)
+    lead("add", text="x" * 20_001)
+    lead("add", text="Odd", type="rumour")
+    reader("add", text="May I?")
+    lead("import", records=[{"text": "Đà Nẵng → 東京", "topic": "travel", "externalId": "7"}])
+    reader("recall", query="jobs", maxItems=1)
+    reader("recall", query="jobs", workspaceId="foreign")
+    lead("recall")
+    lead(
         "resolve", conflictId=second["conflicts"][0]["id"], chosenRecordId=first["recordId"], rationale="Runs"
     )
-    call("merge", topic="jobs")
-    call("inspect", recordId=first["recordId"])
-    call("forget", recordId="rec_missing")
-    call("forget", recordId=second["recordId"])
-    call("export")
+    lead("merge", topic="jobs")
+    reader("inspect", recordId=first["recordId"])
+    lead("forget", recordId="rec_missing")
+    lead("forget", recordId=second["recordId"])
+    lead("export")
+    lead("usage", reports=[{"generationId": "gen-1"}, {"generationId": "gen-1"}])
 
 
-def play(through):
-    """The scenario's replies, with times and random ids made comparable."""
+def play(connect, workspace, **store):
+    """The scenario's replies in a new workspace, with times and random ids made comparable."""
+    with Admin(workspace=workspace, **store) as admin:
+        keys = [admin.create_agent(role, role=role).key for role in ("lead", "reader")]
     replies = []
 
-    def call(name, **arguments):
-        replies.append(through(name, arguments))
-        return replies[-1]
+    def recorded(through):
+        def call(name, **arguments):
+            replies.append(through(name, arguments))
+            return replies[-1]
 
-    scenario(call)
+        return call
+
+    scenario(*(recorded(connect(key)) for key in keys))
     text = re.sub(r"\d{4}-\d\d-\d\dT[\d:.]+Z", "TIME", json.dumps(replies))
     names = {}
     return json.loads(
@@ -52,40 +74,87 @@ def play(through):
     )
 
 
-def test_the_sdk_the_tools_and_the_commands_give_the_same_results_and_refusals(server, cli, tmp_path):
-    memory = Memory(agent="planner", home=tmp_path / "sdk")
-    wire = server("--agent", "planner", "--home", str(tmp_path / "mcp"))
-
-    def through_sdk(name, arguments):
+def sdk(memory):
+    def through(name, arguments):
         try:
-            return getattr(memory, name)(
-                **{to_snake(key): value for key, value in arguments.items()}
-            ).to_dict()
+            method = getattr(memory, METHODS.get(name, name))
+            return method(**{to_snake(key): value for key, value in arguments.items()}).to_dict()
         except TeamloreError as error:
             return error.to_dict()
 
-    def through_cli(name, arguments):
+    return through
+
+
+def tools(client):
+    return lambda name, arguments: client.call(
+        "usage_report" if name == "usage" else f"memory_{name}", **arguments
+    )
+
+
+def rest(client, statuses):
+    def through(name, arguments):
+        workspace = arguments.pop("workspaceId", "-")
+        response = client.post(f"/api/workspaces/{workspace}/{ROUTES[name]}", json=arguments)
+        statuses.append(response.status_code)
+        return response.json()
+
+    return through
+
+
+def commands(cli, file, env):
+    def through(name, arguments):
+        if name == "usage":
+            return None
         words = [arguments.pop(key) for key in POSITIONAL if key in arguments]
+        if name == "import":
+            file.write_text(json.dumps(arguments.pop("records")))
+            words += [file, "--no-wait"]
         if "factKey" in arguments:
             arguments["fact"] = f"{arguments.pop('factKey')}={arguments.pop('factValue')}"
         for key, value in arguments.items():
             words += [FLAGS.get(key, "--" + to_snake(key).replace("_", "-")), value]
-        run = cli(name, *words, "--agent", "planner", "--json", code=None)
+        run = cli(name, *words, "--json", code=None, env=env)
         assert run.code == ("error" in run.json)
         return run.json
 
-    with memory:
-        expected = play(through_sdk)
+    return through
 
-    assert [reply["error"]["code"] for reply in expected if "error" in reply] == [
-        "IDEMPOTENCY_MISMATCH",
-        "VERSION_CONFLICT",
-        "TOO_LARGE",
-        "VALIDATION",
-        "NOT_FOUND",
-    ]
-    assert play(lambda name, arguments: wire.call(f"memory_{name}", **arguments)) == expected
-    assert play(through_cli) == expected
+
+def test_every_interface_gives_the_same_results_and_refusals(backend, server, serve, cli, tmp_path):
+    api, statuses, rows = serve(), [], tmp_path / "rows.json"
+
+    def local(key):
+        return {"TEAMLORE_API_KEY": key}
+
+    def remote(key):
+        elsewhere = {"TEAMLORE_HOME": str(tmp_path / "unused"), "TEAMLORE_DATABASE_URL": ""}
+        return {**local(key), **elsewhere, "TEAMLORE_API_URL": api.url}
+
+    with ExitStack() as opened:
+        enter = opened.enter_context
+        interfaces = {
+            "SDK": lambda key: sdk(enter(Memory(api_key=key))),
+            "SDK on the server": lambda key: sdk(enter(Memory(api_key=key, api_url=api.url))),
+            "stdio MCP": lambda key: tools(server(env=local(key))),
+            "stdio MCP on the server": lambda key: tools(server(env=remote(key))),
+            "HTTP MCP": lambda key: tools(enter(HttpMcp(f"{api.url}/mcp", key))),
+            "REST": lambda key: rest(api.client(key), statuses),
+            "commands": lambda key: commands(cli, rows, local(key)),
+            "commands on the server": lambda key: commands(cli, rows, remote(key)),
+        }
+        # Always on SQLite, so that the two databases are also compared with each other.
+        reference = {"database_url": f"sqlite:///{tmp_path / 'reference.db'}"}
+        expected = play(lambda key: sdk(enter(Memory(api_key=key, **reference))), "reference", **reference)
+
+        for name, connect in interfaces.items():
+            # No command reports usage.
+            wanted = [*expected[:-1], None] if name.startswith("commands") else expected
+            assert play(connect, name) == wanted, name
+
+    codes = [reply["error"]["code"] for reply in expected if "error" in reply]
+    assert list(zip(codes, [status for status in statuses if status != 200], strict=True)) == REFUSALS
+    assert expected[2]["replayed"]
+    assert not (tmp_path / "unused").exists()
 
 
 @pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.name)

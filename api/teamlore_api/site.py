@@ -34,7 +34,9 @@ class Site:
                 "The server does not answer to the name in this request's Host header. "
                 "Its operator can add it to TEAMLORE_PUBLIC_URL or TEAMLORE_ALLOWED_HOSTS.",
             )
-        ours = {asked, _origin(f"https://{host}"), self._public} - {_NOWHERE}
+        # A proxy in front may have ended TLS. Where that is known, a page sent in the clear is not ours.
+        in_the_clear = _NOWHERE if self.is_https and asked[1] == self._public[1] else asked
+        ours = {in_the_clear, _origin(f"https://{host}"), self._public} - {_NOWHERE}
         if origin is not None and _origin(origin) not in ours:
             raise TeamloreError(
                 ErrorCode.ACCESS_DENIED,

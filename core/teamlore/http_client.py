@@ -21,6 +21,10 @@ _MAY_PASS = (429, 502, 503, 504)
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
 
 
+class InDoubtError(TeamloreError):
+    """The call failed, but the server may have done what it asked."""
+
+
 @dataclass(frozen=True)
 class _Setback:
     """A failure that may pass. It is `harmless` if the server certainly did nothing."""
@@ -67,9 +71,7 @@ class HttpClient:
             # Spread out, so that agents which failed together do not all come back together.
             pause = max(outcome.wait, pauses.pop(0) * random.uniform(0.75, 1.25)) if pauses else None
             if pause is None or not (repeatable or harmless) or time.monotonic() + pause >= deadline:
-                if outcome.error.code == ErrorCode.UNREACHABLE:
-                    outcome.error.details["mayHaveArrived"] = not harmless
-                raise outcome.error
+                raise outcome.error if harmless else InDoubtError(*outcome.error.args)
             time.sleep(pause)
 
     def close(self) -> None:

@@ -2,7 +2,8 @@
 
 import json
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from urllib.parse import quote
 
 from teamlore.contract import limits
@@ -11,10 +12,10 @@ from teamlore.contract.names import workspace_name
 from teamlore.contract.operations import EXPORT, Operation, RequestT, ResultT
 from teamlore.contract.requests import RETRY_KEY_PREFIX, ExportRequest, WriteRequest
 from teamlore.contract.results import ExportResult, ImportResult, ReindexResult
-from teamlore.errors import ErrorCode, TeamloreError
+from teamlore.errors import TeamloreError
 from teamlore.formats.checking import checked_entries
 from teamlore.formats.rows import Row
-from teamlore.http_client import HttpClient
+from teamlore.http_client import HttpClient, InDoubtError
 from teamlore.settings import Settings
 from teamlore.transport import Progress
 
@@ -36,15 +37,9 @@ class RemoteStore:
         if not isinstance(request, WriteRequest):
             return self._send(operation, request)
         key = request.idempotency_key or RETRY_KEY_PREFIX + secrets.token_urlsafe(16)
-        try:
+        advice = f"It may have been stored. To write it only once, repeat it with idempotencyKey {key}"
+        with _if_in_doubt(advice, {"idempotencyKey": key}):
             return self._send(operation, request.model_copy(update={"idempotency_key": key}))
-        except TeamloreError as error:
-            if error.code != ErrorCode.UNREACHABLE or not error.details.get("mayHaveArrived"):
-                raise
-            advice = f"It may have been stored. To write it only once, repeat it with idempotencyKey {key}"
-            raise TeamloreError(
-                error.code, f"{error.message} {advice}", {**error.details, "idempotencyKey": key}
-            ) from None
 
     def export_all(self, request: ExportRequest) -> ExportResult:
         whole = self._send(EXPORT, request)
@@ -74,9 +69,12 @@ class RemoteStore:
         progress("Sending", 0, None)
         body = b'{"dryRun":%s,"rows":[%s]}' % (b"true" if dry_run else b"false", b",".join(encoded))
         longer = len(encoded) * _SECONDS_A_ROW
-        return self._http.post(
-            self._base + IMPORT_ROWS_ROUTE, body, ImportResult, longer=longer, repeatable=dry_run
-        )
+        with _if_in_doubt(
+            "" if dry_run else "It may have been imported, whole. Look before you repeat it.", {}
+        ):
+            return self._http.post(
+                self._base + IMPORT_ROWS_ROUTE, body, ImportResult, longer=longer, repeatable=dry_run
+            )
 
     def reindex(self, progress: Progress, *, prune: bool) -> ReindexResult:
         return ReindexResult(embedded=0, notes=["The server embeds its own records, in the background."])
@@ -88,3 +86,14 @@ class RemoteStore:
         body = request.model_dump_json(exclude_defaults=True).encode()
         longer += len(getattr(request, "records", ())) * _SECONDS_A_ROW
         return self._http.post(self._base + operation.route, body, operation.result, longer=longer)
+
+
+@contextmanager
+def _if_in_doubt(advice: str, details: dict[str, str]) -> Iterator[None]:
+    """Adds to the error of a write that the server may have made."""
+    try:
+        yield
+    except InDoubtError as error:
+        raise TeamloreError(
+            error.code, f"{error.message} {advice}".strip(), error.details | details
+        ) from None

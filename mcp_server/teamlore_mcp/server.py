@@ -62,7 +62,9 @@ def build_server(host: Host, prefix: str = "") -> Server[Any]:
         try:
             reply, failed = await _run(host, context, work), False
         except TeamloreError as error:
-            _log.debug("%s was refused with %s", params.name[:80], error.code)
+            _log.debug(
+                "%s was refused with %s", params.name if params.name in tools else "A call", error.code
+            )
             reply, failed = error.to_dict(), True
         content: list[types.ContentBlock] = [types.TextContent(text=_compact(reply))]
         return types.CallToolResult(content=content, structured_content=reply, is_error=failed)

@@ -1,9 +1,10 @@
 """People's sessions."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends
 from starlette.requests import Request
 from starlette.responses import Response
 
+from teamlore import ErrorCode, TeamloreError
 from teamlore.contract.administration import Acceptance, Done, PasswordChange, Session, SignIn, SignOut
 from teamlore_api.cookies import SESSION_COOKIE, csrf_token, set_cookie
 from teamlore_api.guard import SignedInPerson, count_attempt
@@ -13,7 +14,13 @@ from teamlore_api.services import services_of
 router = APIRouter(prefix="/api/auth", tags=["auth"])
 
 
-@router.post("/sign-in", **shaped(Session, SignIn))
+async def _not_a_form(request: Request) -> None:
+    """With no session there is no CSRF token. But another site's page cannot send this type unasked."""
+    if not request.headers.get("content-type", "").lower().startswith("application/json"):
+        raise TeamloreError(ErrorCode.VALIDATION, "Send it with Content-Type: application/json.")
+
+
+@router.post("/sign-in", dependencies=[Depends(_not_a_form)], **shaped(Session, SignIn))
 def sign_in(request: Request, body: SmallBody) -> Response:
     """Start a session. The reply sets its cookie."""
     given = parsed(SignIn, body)
@@ -21,7 +28,7 @@ def sign_in(request: Request, body: SmallBody) -> Response:
     return _started(request, services_of(request).accounts.sign_in(given.email, given.password))
 
 
-@router.post("/accept", **shaped(Session, Acceptance))
+@router.post("/accept", dependencies=[Depends(_not_a_form)], **shaped(Session, Acceptance))
 def accept_link(request: Request, body: SmallBody) -> Response:
     """Follow a one-time link, and start a session."""
     given, accounts = parsed(Acceptance, body), services_of(request).accounts
