@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from teamlore import ErrorCode, TeamloreError
 from teamlore.accounts import Accounts
@@ -37,14 +38,20 @@ class Listening:
     setup_link: str | None
 
 
-def serve(settings: Settings, host: str, port: int, on_listening: Callable[[Listening], None]) -> None:
+def serve(
+    settings: Settings,
+    host: str,
+    port: int,
+    on_listening: Callable[[Listening], None],
+    application: Callable[[Services], ASGIApp] = create_app,
+) -> None:
     """Serve until SIGINT or SIGTERM, then finish the requests in flight. Port 0 takes a free one."""
     site, rates = Site(settings, host), Rates(settings)
     with _bound(host, port) as listener, closing(Installation(settings, background=True)) as installation:
         services = Services(installation, Accounts(installation), site, rates, Metrics())
         server = uvicorn.Server(
             uvicorn.Config(
-                create_app(services),
+                application(services),
                 log_config=None,
                 access_log=False,
                 server_header=False,

@@ -7,9 +7,10 @@ import sys
 import tempfile
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import anyio
+import typer
 from rich.console import RenderableType
 from rich.rule import Rule
 from rich.table import Column, Table
@@ -27,7 +28,12 @@ from teamlore_cli.rendering import conflict_panel, items_table
 _TEAM = ("researcher", "developer", "tester", "lead")
 
 
-def demo(common: Common) -> None:
+def demo(
+    common: Common,
+    in_console: Annotated[
+        bool, typer.Option("--console", help="Open the web console on four weeks of a team's work instead.")
+    ] = False,
+) -> None:
     """Watch three agents work and disagree, a lead catch up, and a person settle it. Your store is not used.
 
     Example: teamlore demo
@@ -41,6 +47,11 @@ def demo(common: Common) -> None:
         if model.status != "ok":
             # Or each server would try the download again.
             settings = Settings(Path(home), embedding_model="none")
+        if in_console:
+            from teamlore_cli.commands.demo_console import open_console
+
+            open_console(settings, as_json=common.as_json)
+            return
         story = _Story(settings, quiet=common.as_json)
         story.say(plain(model.detail, "dim"))
         try:

@@ -1,0 +1,162 @@
+"""Conflicts as a person needs them in order to decide: whole, and grouped by the values in dispute."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, func, select, tuple_
+
+from teamlore.access.context import Context
+from teamlore.contract.views import Conflict, Proposal, Version
+from teamlore.insights.paging import Page, window
+from teamlore.memory import disputes, stored
+from teamlore.memory.disputes import Dispute, Stay
+from teamlore.memory.presenting import conflict_view, proposal_view, version_views, visible_stays
+from teamlore.store.joins import RECORD_VERSIONS
+from teamlore.store.tables import conflicts, contents, sides, versions
+
+_PAGE = 25
+_VALUES = 50
+_HOLDERS = 5
+_EARLIER = 5
+_VALUES_NAMED = 3
+_OLDEST_FIRST = (conflicts.c.detected_at, conflicts.c.id)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`values` names the first few of `value_count`, and `upheld` those that a resolution let stand."""
+
+    conflict: Conflict
+    values: list[str]
+    value_count: int
+    upheld: list[str]
+
+
+@dataclass(frozen=True)
+class Holder:
+    """A side, and the last few versions of its record before it, latest first."""
+
+    version: Version
+    earlier: list[Version]
+
+
+@dataclass(frozen=True)
+class Position:
+    """One value, with the first few of the sides that hold it. Choosing any of them chooses the value."""
+
+    holders: list[Holder]
+    holder_count: int
+    overruled: bool
+    proposals: list[Proposal]
+
+
+@dataclass(frozen=True)
+class Case:
+    """`other_proposals` are for both, neither, or a version that is no longer a side."""
+
+    conflict: Conflict
+    positions: list[Position]
+    position_count: int
+    other_proposals: list[Proposal]
+    former_sides: list[Version]
+    next_id: str | None
+    """The open conflict to turn to after this one."""
+
+
+def waiting(context: Context) -> int:
+    """How many conflicts are open."""
+    counted = select(func.count()).select_from(conflicts).where(*_open(context))
+    return context.connection.scalar(counted) or 0
+
+
+def listed(context: Context, page: int, *, closed: bool) -> Page[Summary]:
+    """A page of the open conflicts, or of the closed ones."""
+    statement = select(conflicts.c.pk).where(*_open(context)).order_by(*_OLDEST_FIRST)
+    if closed:
+        statement = (
+            select(conflicts.c.pk)
+            .where(*disputes.selection(context, None, None), conflicts.c.status != "open")
+            .order_by(conflicts.c.closed_at.desc(), conflicts.c.id)
+        )
+    pks = context.connection.scalars(statement.offset(window(page, _PAGE).start).limit(_PAGE + 1)).all()
+    found = {dispute.pk: dispute for dispute in disputes.by_pk(context, pks[:_PAGE])}
+    return Page([summary(context, found[pk]) for pk in pks[:_PAGE]], page, len(pks) > _PAGE)
+
+
+def summary(context: Context, dispute: Dispute) -> Summary:
+    """A conflict that the caller may see, for a list."""
+    said = [group[0] for group in _by_value(context, dispute) if group[0].version.content]
+    upheld = [stay for stay in said if dispute.resolution and not stay.overruled]
+    return Summary(conflict_view(context, dispute), _named(said), len(said), _named(upheld))
+
+
+def case(context: Context, conflict_id: str | None) -> Case | None:
+    """That conflict or, with no id, the oldest open one."""
+    conflict_id = conflict_id or _first_open(context)
+    if conflict_id is None:
+        return None
+    dispute = disputes.one(context, conflict_id)
+    groups = _by_value(context, dispute)
+    shown = groups[:_VALUES]
+    histories = stored.histories(context, (s.version.record_pk for group in shown for s in group[:_HOLDERS]))
+    latest = {ruling.author_id: ruling for ruling in dispute.rulings if not ruling.binding}
+    place = {stay.version.pk: index for index, group in enumerate(shown) for stay in group}
+    proposals: dict[int | None, list[Proposal]] = defaultdict(list)
+    for ruling in latest.values():
+        proposals[place.get(ruling.chosen_version_pk or -1)].append(proposal_view(context, dispute, ruling))
+
+    def holder(stay: Stay) -> Holder:
+        before = [v for v in histories[stay.version.record_pk] if v.number < stay.version.number]
+        version, *earlier = version_views(context, [stay.version, *reversed(before[-_EARLIER:])])
+        return Holder(version, earlier)
+
+    left = [stay.version for stay in visible_stays(context, dispute.stays) if stay.left_at is not None]
+    others = conflicts.c.pk != dispute.pk
+    later = tuple_(*_OLDEST_FIRST) > (dispute.detected_at, dispute.id)
+    return Case(
+        conflict_view(context, dispute),
+        [
+            Position([*map(holder, group[:_HOLDERS])], len(group), group[0].overruled, proposals[index])
+            for index, group in enumerate(shown)
+        ],
+        len(groups),
+        proposals[None],
+        version_views(context, left[-_VALUES:]),
+        _first_open(context, later) or _first_open(context, others),
+    )
+
+
+def open_by_topic(context: Context) -> Counter[str]:
+    """How many open conflicts have a side in each topic, by the topic's key."""
+    on_a_side = stored.selection(context)
+    rows = context.connection.execute(
+        select(contents.c.topic_key, func.count(sides.c.conflict_pk.distinct()))
+        .select_from(RECORD_VERSIONS.join(sides, sides.c.version_pk == versions.c.pk))
+        .where(*on_a_side, sides.c.left_at.is_(None))
+        .where(sides.c.conflict_pk.in_(select(conflicts.c.pk).where(*_open(context)).correlate(None)))
+        .group_by(contents.c.topic_key)
+    )
+    return Counter({key: int(count) for key, count in rows})
+
+
+def _open(context: Context) -> list[ColumnElement[bool]]:
+    return disputes.selection(context, "open", None)
+
+
+def _first_open(context: Context, *where: ColumnElement[bool]) -> str | None:
+    first = select(conflicts.c.id).where(*_open(context), *where).order_by(*_OLDEST_FIRST).limit(1)
+    id: str | None = context.connection.scalar(first)
+    return id
+
+
+def _by_value(context: Context, dispute: Dispute) -> list[list[Stay]]:
+    """Forgotten sides have no value, so each stands alone."""
+    groups: dict[str | int, list[Stay]] = defaultdict(list)
+    for stay in visible_stays(context, dispute.sides()):
+        groups[stay.version.value or stay.version.pk].append(stay)
+    return list(groups.values())
+
+
+def _named(stays: Iterable[Stay]) -> list[str]:
+    return [stay.version.said.fact_value or "" for stay in stays][:_VALUES_NAMED]
