@@ -162,11 +162,14 @@ def test_two_python_clients_in_separate_processes_disagree_and_read_the_resource
         assert [item["status"] for item in read[briefing]["items"]] == ["disputed", "disputed"]
 
 
-def test_every_tool_answers_the_typescript_client(missing):
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_every_tool_answers_the_typescript_client(transport, missing, serve, admin):
     folder = Path(__file__).with_name("typescript")
     if not (shutil.which("node") and (folder / "node_modules").is_dir()):
         missing("Node.js and the TypeScript MCP client (make test installs it if npm is there)")
     command = ["node", str(folder / "client.mjs"), sys.executable, "-m", "teamlore_cli", "mcp"]
+    if transport == "http":
+        command[2:] = [f"{serve().url}/mcp", admin.create_agent("typescript-client", role="lead").key]
 
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ, timeout=120)
 

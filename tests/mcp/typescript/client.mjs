@@ -1,10 +1,18 @@
 // Calls every tool through the official TypeScript client, and prints what came back as JSON.
+// Its arguments are a command that serves stdio, or a URL and a key.
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
 const [command, ...args] = process.argv.slice(2);
 const client = new Client({ name: "typescript-client", version: "1.0.0" });
-await client.connect(new StdioClientTransport({ command, args, env: process.env }));
+await client.connect(
+  command.startsWith("http://")
+    ? new StreamableHTTPClientTransport(new URL(command), {
+        requestInit: { headers: { Authorization: `Bearer ${args[0]}` } },
+      })
+    : new StdioClientTransport({ command, args, env: process.env }),
+);
 
 const replies = {};
 async function call(name, parameters, label = name) {
