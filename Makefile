@@ -3,12 +3,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 TS_CLIENT := tests/mcp/typescript
 
-.PHONY: demo test lint docs bench pins install dev
+.PHONY: demo test lint docs bench pins install dev services
 
 demo: install
 	$(BIN)/teamlore demo
 
-test: dev $(TS_CLIENT)/node_modules/.installed
+test: dev services $(TS_CLIENT)/node_modules/.installed
 	$(BIN)/pytest -n 2
 
 lint: dev
@@ -37,6 +37,10 @@ dev: .venv/.dev-installed
 .venv/.dev-installed: .venv/.installed requirements/dev.txt
 	$(BIN)/python -m pip install --quiet -r requirements/dev.txt
 	@touch $@
+
+# PostgreSQL with pgvector, Redis and Compose. TEST_PROGRAMS names a folder that has them already.
+services: dev
+	$(BIN)/python -m tests.set_up_services
 
 # Without npm, the one suite that needs this is skipped by name.
 $(TS_CLIENT)/node_modules/.installed: $(TS_CLIENT)/package-lock.json

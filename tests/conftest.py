@@ -80,14 +80,14 @@ def running(missing, service, **options):
 @pytest.fixture(scope="session")
 def postgres(missing):
     """A real cluster that this worker's tests share. It does not sync to disk."""
-    with running(missing, Postgres) as cluster:
+    with running(missing, Postgres, quick=True) as cluster:
         yield cluster
 
 
 @pytest.fixture
 def own_postgres(missing):
     """A durable cluster that the test may stop and start."""
-    with running(missing, Postgres, fsync=True) as cluster:
+    with running(missing, Postgres, fsync=True, quick=True) as cluster:
         yield cluster
 
 

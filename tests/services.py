@@ -16,7 +16,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-ROOT = Path(__file__).parent.parent
+SERVICES = Path(__file__).parent.parent / ".services"
 _PATIENCE = 60
 
 
@@ -28,7 +28,7 @@ def program(name):
     """The path of a program, or None: from $TEST_PROGRAMS, then what `make services` set up, then PATH."""
     given = os.environ.get("TEST_PROGRAMS")
     folders = [Path(given), Path(given) / "bin"] if given else []
-    folders += [(ROOT / ".services").resolve() / "bin", *os.get_exec_path()]
+    folders += [SERVICES.resolve() / "bin", *os.get_exec_path()]
     # Debian keeps PostgreSQL's server off the PATH.
     folders += sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     return shutil.which(name, path=os.pathsep.join(map(str, folders)))
@@ -49,20 +49,26 @@ def free_port():
 class _Service:
     """A server in a folder of its own. It runs from its creation until `close`."""
 
-    def __init__(self, account):
+    def __init__(self, account, place=None):
         self.port = free_port()
         self.process = None
         self._account = account
         # Another user may not be able to enter this one's temporary folder.
-        self.folder = Path(tempfile.mkdtemp(prefix="teamlore-test-", dir="/tmp" if account else None))
+        self.folder = Path(
+            tempfile.mkdtemp(prefix="teamlore-test-", dir=place or ("/tmp" if account else None))
+        )
         try:
             if account:
                 os.chown(self.folder, account["user"], account["group"])
             self._create()
             self.start()
+            self._check()
         except BaseException:
             self.close()
             raise
+
+    def _check(self):
+        pass
 
     def _create(self):
         pass
@@ -106,19 +112,22 @@ class _Service:
 
 
 class Postgres(_Service):
-    """A cluster with a password and English collation. Other keywords are server settings."""
+    """A cluster with a password and English collation. Other keywords are server settings.
+
+    `quick` keeps its files in memory if there is room. They outlive a crash of the server all the same.
+    """
 
     _AT_ONCE = signal.SIGQUIT
     user = "teamlore"
 
-    def __init__(self, *, fsync=False, **settings):
+    def __init__(self, *, fsync=False, quick=False, **settings):
         self.programs = _needed("postgres").resolve().parent
         self.password = secrets.token_hex(12)
         self.settings = {"fsync": "on" if fsync else "off", **settings}
         self._numbers = itertools.count(1)
         self._databases = []
         self._template = None
-        super().__init__(_unprivileged())
+        super().__init__(_unprivileged(), _in_memory() if quick else None)
 
     def _create(self):
         (self.folder / "password").write_text(self.password)
@@ -127,9 +136,18 @@ class Postgres(_Service):
         command = [self.programs / "initdb", "-D", "data", "-U", self.user, "--pwfile=password", "--no-sync"]
         command += ["--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]
         command += ["--locale-provider=icu", "--icu-locale=en-US"]
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **self._account)
+        try:
+            done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **self._account)
+        except PermissionError:
+            raise ServiceMissingError(
+                f"a postgres that the user nobody may run, not {self.programs}"
+            ) from None
         if done.returncode:
             raise RuntimeError(f"initdb failed:\n{done.stderr}")
+
+    def _check(self):
+        if not self.sql("SELECT name FROM pg_available_extensions WHERE name = 'vector'"):
+            raise ServiceMissingError(f"pgvector for the postgres in {self.programs}")
 
     def _command(self):
         settings = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": ""}
@@ -210,6 +228,11 @@ class Redis(_Service):
 
     def stop(self):
         self._end(signal.SIGTERM)
+
+
+def _in_memory():
+    place = Path("/dev/shm")
+    return place if place.is_dir() and shutil.disk_usage(place).free > 2 * 2**30 else None
 
 
 def _unprivileged():

@@ -18,6 +18,7 @@ def live_ids(memory):
     return {version.record_id for version in memory.export().records if not version.deleted_at}
 
 
+@pytest.mark.usefixtures("backend")
 def test_calls_sent_without_waiting_are_all_answered_and_all_kept(server, planner, person):
     doomed = [planner.add(f"Old note {number}").record_id for number in range(5)]
     wire = server("--agent", "planner")
@@ -36,7 +37,7 @@ def test_calls_sent_without_waiting_are_all_answered_and_all_kept(server, planne
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit")
-def test_a_write_that_the_disk_refuses_is_an_error_and_the_next_one_survives_a_kill(server, person):
+def test_a_sqlite_write_that_the_disk_refuses_is_an_error_and_the_next_one_survives_a_kill(server, person):
     wire = server("--agent", "planner")
     before = wire.call("memory_add", text="Written before the disk failed")
     unlimited = resource.prlimit(wire.process.pid, resource.RLIMIT_FSIZE)
@@ -53,7 +54,7 @@ def test_a_write_that_the_disk_refuses_is_an_error_and_the_next_one_survives_a_k
     assert live_ids(person) == {before["recordId"], after["recordId"]}
 
 
-def test_a_write_to_a_store_whose_file_was_removed_is_not_confirmed(server, home):
+def test_a_write_to_a_sqlite_store_whose_file_was_removed_is_not_confirmed(server, home):
     wire = server()
     wire.call("memory_add", text="First")
 
@@ -65,6 +66,7 @@ def test_a_write_to_a_store_whose_file_was_removed_is_not_confirmed(server, home
     assert wire.call("memory_add", text="Second")["replayed"] is False
 
 
+@pytest.mark.usefixtures("backend")
 def test_text_survives_a_locale_that_is_not_utf8_and_broken_text_is_refused_clearly(server):
     wire = server(env=ASCII_LOCALE)
     good = ["Đà Nẵng → 東京", "A pair 😀, and the six characters \\ud800"]
@@ -178,6 +180,7 @@ def test_arguments_that_clients_mangle_are_understood(server):
     assert (row["tags"], row["confidence"]) == (["net"], 0.5)
 
 
+@pytest.mark.usefixtures("backend")
 def test_a_revoked_agents_running_server_fails_at_its_next_call_and_rotating_does_not_help(
     server, admin, refusal
 ):
@@ -192,6 +195,7 @@ def test_a_revoked_agents_running_server_fails_at_its_next_call_and_rotating_doe
     assert wire.call("memory_recall")["error"]["code"] == "REVOKED"
 
 
+@pytest.mark.usefixtures("backend")
 def test_a_running_server_embeds_what_another_process_wrote(server, memory_of, model):
     server(env={"TEAMLORE_EMBEDDING_MODEL": model}).tools()
     memory_of("planner").import_records(

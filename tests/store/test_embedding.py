@@ -3,12 +3,15 @@
 import shutil
 import socket
 
+import pytest
+
 from teamlore.search.model_files import find_model
 
 LOGIN = "Customers sign in with OAuth through Google."
 PARAPHRASE = "how do users authenticate?"
 
 
+@pytest.mark.usefixtures("backend")
 def test_a_recall_embeds_a_small_backlog_first(memory_of, planner, model):
     planner.add(LOGIN)
 
@@ -17,6 +20,7 @@ def test_a_recall_embeds_a_small_backlog_first(memory_of, planner, model):
     assert ([item.text for item in result.items], result.notes) == ([LOGIN], [])
 
 
+@pytest.mark.usefixtures("backend")
 def test_a_large_backlog_is_matched_by_words_and_reported_until_it_is_embedded(memory_of, planner, model):
     planner.import_records([{"text": LOGIN}, *({"text": f"Parcel {number} left."} for number in range(320))])
     reader = memory_of("builder", embedding_model=model, background=False)
@@ -69,6 +73,7 @@ def test_an_english_topic_does_not_stand_for_a_text_that_the_model_cannot_read(m
     assert [item.topic for item in memory.recall("cache").items] == ["cache"]
 
 
+@pytest.mark.usefixtures("backend")
 def test_changing_the_model_embeds_again(memory_of, planner, model, tmp_path):
     files = find_model(model, download=False)
     other = tmp_path / "other-model"

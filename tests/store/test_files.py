@@ -1,4 +1,4 @@
-"""The store's file: its schema, its identity, and files that are not ours to touch."""
+"""A SQLite store's file: its identity, and files that are not ours to touch."""
 
 import shutil
 import sqlite3
@@ -7,14 +7,9 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-from sqlalchemy.dialects import postgresql
-from sqlalchemy.schema import CreateTable
 
 from teamlore.settings import load_settings
 from teamlore.store import database as database_module
-from teamlore.store import tables
 from teamlore.store.database import Database
 
 
@@ -25,24 +20,6 @@ def run_sql(home, statement):
 
 def contents_of(home):
     return {file.name: file.read_bytes() for file in home.iterdir()}
-
-
-def test_the_migrations_build_exactly_the_declared_tables():
-    database = Database(load_settings().store_url)
-    with database.read() as connection:
-        differences = compare_metadata(MigrationContext.configure(connection), tables.metadata)
-    database.close()
-
-    assert differences == []
-
-
-def test_times_and_keys_have_64_bits_in_postgresqls_dialect():
-    ddl = "".join(
-        str(CreateTable(table).compile(dialect=postgresql.dialect()))
-        for table in tables.metadata.sorted_tables
-    )
-
-    assert {line.split()[0] for line in ddl.splitlines() if " INTEGER" in line} == {"number", "revision"}
 
 
 def test_a_new_store_is_readable_by_its_owner_alone(planner, home):
@@ -62,13 +39,6 @@ def test_a_store_from_a_newer_release_is_refused_untouched(planner, home, refusa
     assert (error.code, error.details["storeRevision"]) == ("UNAVAILABLE", "9999")
     assert "newer release" in error.message
     assert contents_of(home) == before
-
-
-def test_a_running_process_stops_writing_once_a_newer_release_has_migrated_the_store(planner, home, refusal):
-    planner.add("Written today")
-    run_sql(home, "UPDATE alembic_version SET version_num = '9999'")
-
-    assert "newer release" in refusal(planner.add, "Too late").message
 
 
 @pytest.mark.parametrize("table", ["invoices (total)", "alembic_version (version_num)"])

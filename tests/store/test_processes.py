@@ -5,14 +5,17 @@ import subprocess
 import sys
 import time
 
+import pytest
 from sqlalchemy import select
 
 from teamlore.settings import load_settings
 from teamlore.store import tables
 from teamlore.store.database import Database
 
+pytestmark = pytest.mark.usefixtures("backend")
+
 TOGETHER = """
-import sys, teamlore.local
+import sys, alembic.command, psycopg, teamlore.local
 from teamlore import Memory
 name = sys.argv[1]
 print("ready", flush=True)
@@ -44,10 +47,11 @@ def python(program, *arguments):
     return subprocess.Popen([sys.executable, "-c", program, *arguments], text=True, **pipes)
 
 
-def test_eight_processes_open_a_new_store_together_and_lose_no_write(person, home):
+def test_eight_processes_open_a_new_store_together_and_lose_no_write(memory_of, new_store, monkeypatch):
+    monkeypatch.setenv("TEAMLORE_DATABASE_URL", new_store(migrated=False))
+    person = memory_of()
     writers = [python(TOGETHER, f"agent-{number}") for number in range(8)]
     assert [writer.stdout.readline() for writer in writers] == ["ready\n"] * 8
-    assert not home.exists()
     for writer in writers:
         writer.stdin.write("go\n")
         writer.stdin.flush()

@@ -1,5 +1,7 @@
 """What PostgreSQL's errors mean to whoever runs the store. Their own text can quote rows, so none is kept."""
 
+import re
+
 import psycopg
 from sqlalchemy.engine import ExceptionContext
 
@@ -65,7 +67,8 @@ class UnusableError(Exception):
 
 def refusal(error: psycopg.Error) -> UnusableError:
     """Why a connection failed."""
-    said = str(error).lower()
+    # Without the names in quotes, which could hold any of the phrases.
+    said = re.sub(r'"[^"\n]*"', '""', str(error).lower())
     causes = (cause for phrases, cause in _REFUSALS if any(phrase in said for phrase in phrases))
     return UnusableError(next(causes, _UNREACHABLE))
 
