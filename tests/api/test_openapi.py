@@ -8,12 +8,11 @@ import sys
 import pytest
 
 from teamlore import Admin
-from tests.serving import PASSWORD
+from tests.serving import PASSWORD, UNLIMITED
 
 EXAMPLES = os.environ.get("FUZZ_EXAMPLES", "12")
 SEED = os.environ.get("FUZZ_SEED", "1")
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-UNLIMITED = {f"TEAMLORE_RATE_LIMIT_{kind}": "none" for kind in ("SIGN_IN", "ADDRESS", "WRITES", "BULK")}
 
 
 @pytest.mark.parametrize("caller", ["agent", "administrator"])
