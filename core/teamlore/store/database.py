@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
-from sqlalchemy import Connection, Insert, delete, select, text
+from sqlalchemy import Connection, Engine, Insert, delete, select, text
 from sqlalchemy.exc import DBAPIError
 
 from teamlore.errors import ErrorCode, TeamloreError
@@ -165,6 +165,8 @@ class Database:
             self.scrub(BRIEFLY)
 
     def _scrub(self, patience: float) -> bool:
+        if not _can_scrub(self._backend.engine):
+            return True
         due = store_facts.c.name == _SCRUB_DUE
         try:
             with self.read() as connection:
@@ -219,9 +221,13 @@ def lock_installation(connection: Connection) -> None:
 
 def mark_for_scrub(connection: Connection) -> None:
     """Call it in a transaction that erases content, and `Database.scrub` after the commit."""
-    # PostgreSQL has no scrub, and the ticket's row would make forgets in different workspaces take turns.
-    if connection.dialect.name == "sqlite":
+    if _can_scrub(connection.engine):
         _set_fact(connection, _SCRUB_DUE, new_id("scrub"))
+
+
+def _can_scrub(engine: Engine) -> bool:
+    """PostgreSQL cannot, and there the ticket's row would make all workspaces' forgets take turns."""
+    return engine.dialect.name == "sqlite"
 
 
 def inserted(connection: Connection, statement: Insert, row: Mapping[str, object]) -> int:
