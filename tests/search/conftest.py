@@ -1,7 +1,9 @@
 """An index that tests fill with plain texts, with the real model or with none."""
 
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +12,9 @@ from teamlore.search.entries import Document, Entry, Filter
 from teamlore.search.index import Index
 from teamlore.search.ranker import load_weights
 from teamlore.search.terms import document_terms, embedding_text
+from teamlore.settings import load_settings
+from teamlore.store.database import Database
+from tests.search.corpus import WordModel
 
 NOW = int(datetime(2026, 3, 1, 9, tzinfo=UTC).timestamp()) * 1_000_000
 RECORDS = frozenset({"fact", "decision", "result", "hypothesis"})
@@ -95,3 +100,28 @@ def embedded(embedder):
 @pytest.fixture(params=["plain", "embedded"])
 def shelf(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def word_model(monkeypatch):
+    """Every store that the test opens embeds with this stand-in."""
+    model = WordModel()
+    source = SimpleNamespace(name="words", get=lambda patience: model)
+    monkeypatch.setattr("teamlore.search.service.model_source", lambda setting: source)
+    return model
+
+
+@pytest.fixture
+def on_postgres(postgres, monkeypatch):
+    """The test's store is a PostgreSQL database, which this is the URL of."""
+    with postgres.scratch():
+        url = postgres.new_database()
+        monkeypatch.setenv("TEAMLORE_DATABASE_URL", url)
+        yield url
+
+
+@pytest.fixture
+def database(home):
+    """The test's store. Ask for `backend` or `on_postgres` first."""
+    with closing(Database(load_settings().store_url)) as opened:
+        yield opened

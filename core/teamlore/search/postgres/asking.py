@@ -1,7 +1,7 @@
 """A question's terms as the workspace's tokens, and reading what rows make of them."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,12 @@ from teamlore.search.postgres.tokens import ALL, THREADS, Vocabulary, any_of, he
 from teamlore.search.question import Question, Term
 
 Columns = dict[str, Ints]
+
+
+def merged(parts: Sequence[Columns]) -> Columns:
+    """Each entry once, in order of key."""
+    once = np.unique(np.concatenate([part["key"] for part in parts]), return_index=True)[1]
+    return {name: np.concatenate([part[name] for part in parts])[once] for name in parts[0]}
 
 
 class Sought(NamedTuple):
@@ -100,9 +106,7 @@ class Asking:
                 wanted[f"count {place}"] = f"CASE {' '.join(cases)} ELSE 0 END"
             if sought.named and not term.dated:
                 wanted[f"named {place}"] = f"({held(session, any_of(sought.named))})::int"
-        columns = session.columns({**wanted, **(extra or {})}, source)
-        order = columns["key"].argsort()
-        return {name: column[order] for name, column in columns.items()}
+        return merged([session.columns({**wanted, **(extra or {})}, source)])
 
     def holders(self, columns: Columns) -> list[Holders]:
         """Of rows that `read` gave."""

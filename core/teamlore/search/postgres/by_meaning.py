@@ -21,6 +21,7 @@ SCANNED_WHOLE = 20_000
 """Up to this many vectors of one kind have all their signs compared."""
 
 _COMPARED_EXACTLY = 600
+"""Or half as many from the graph, where each costs far more to find."""
 _WIDEST_SEARCH = 1000
 """pgvector's limit for `hnsw.ef_search`."""
 
@@ -32,13 +33,15 @@ class Meaning:
         self._scope = scope
         self._vector = vector
         self._session = session = scope.session
+        is_few = scope.is_narrow and scope.most <= READ_WHOLE
+        self._is_large = scope.total.stored > SCANNED_WHOLE and not is_few
         self._model = session.bind(model, "text")
         quantised = session.bind(quantise(vector).tobytes(), "bytea")
         self._distance = f"signs <~> (SELECT search_signs({session.workspace}, {self._model}, {quantised}))"
 
     def seeds(self, count: int) -> Ints:
         """The keys of the nearest admitted entries."""
-        depth = max(2 * count, _COMPARED_EXACTLY)
+        depth = max(2 * count, _COMPARED_EXACTLY // (2 if self._is_large else 1))
         while True:
             rows = self._nearest(depth)
             keys, groups = (np.array([row[column] for row in rows], np.int64) for column in (0, 1))
@@ -75,8 +78,7 @@ class Meaning:
     def _nearest(self, depth: int) -> list[Any]:
         """Rows of key, group and vector."""
         scope = self._scope
-        is_few = scope.is_narrow and scope.most <= READ_WHOLE
-        if not is_few and scope.total.stored > SCANNED_WHOLE:
+        if self._is_large:
             rows = self._by_graph(depth)
             if len(rows) == depth:
                 return list({row[0]: row for row in rows + self._outside_graph(depth)}.values())
@@ -84,16 +86,15 @@ class Meaning:
             return self._by_entry(scope.matching(), depth)
         kind = f"messages::int = {int(scope.messages)}"
         ours = f"workspace_id = {self._session.workspace} AND model = {self._model} AND {kind}"
-        return self._in_order(
-            f"{ours} AND signs IS NOT NULL ORDER BY ({self._distance}) + 0, key DESC", depth
-        )
+        return self._in_order(ours, f"({self._distance}) + 0, key DESC", depth)
 
     def _by_graph(self, depth: int) -> list[Any]:
         width = str(min(depth, _WIDEST_SEARCH))
         self._session.configure({"hnsw.ef_search": width, "hnsw.iterative_scan": "relaxed_order"})
         kind = "messages" if self._scope.messages else "NOT messages"
         ours = f"workspace_id || '' = {self._session.workspace} AND model || '' = {self._model}"
-        return self._in_order(f"in_graph AND {kind} AND {ours} ORDER BY {self._distance}", depth)
+        with self._session.walking():
+            return self._in_order(f"in_graph AND {kind} AND {ours}", self._distance, depth)
 
     def _outside_graph(self, depth: int) -> list[Any]:
         """The private entries that the caller may see, and under `as_of` those that are no longer current."""
@@ -103,12 +104,14 @@ class Meaning:
         scope.vocabulary.read(tokens)
         return self._by_entry(scope.matching(any_of(tokens)), depth) if scope.present(tokens) else []
 
-    def _in_order(self, vectors: str, depth: int) -> list[Any]:
+    def _in_order(self, vectors: str, order: str, depth: int) -> list[Any]:
         """Takes vectors nearest first, and looks up the entries of only as many as it needs."""
         scope = self._scope
         return self._session.rows(f"""
             SELECT e.key, e.said, {self._embedding}
-            FROM (SELECT key FROM search_vectors WHERE {vectors} OFFSET 0) near, LATERAL (
+            FROM (
+                SELECT key FROM search_vectors WHERE {vectors} AND signs IS NOT NULL ORDER BY {order} OFFSET 0
+            ) near, LATERAL (
                 SELECT key, {scope.group} AS said FROM search_entries
                 WHERE key = near.key AND {scope.admitted} OFFSET 0
             ) e LIMIT {depth}""")
@@ -131,10 +134,11 @@ class Meaning:
             theirs = f"{scope.sharing(tokens)} ORDER BY key + 0 DESC"
             if scope.is_dense(written, authors.SAMPLE):
                 theirs = scope.newest(any_of(tokens), scope.shared)
-            sample = self._session.rows(f"""
-                SELECT e.key, {self._embedding}
-                FROM (SELECT key FROM {theirs} OFFSET 0) e, LATERAL (SELECT {self._signed} OFFSET 0) v
-                LIMIT {authors.SAMPLE}""")
+            with self._session.walking():
+                sample = self._session.rows(f"""
+                    SELECT e.key, {self._embedding}
+                    FROM (SELECT key FROM {theirs} OFFSET 0) e, LATERAL (SELECT {self._signed} OFFSET 0) v
+                    LIMIT {authors.SAMPLE}""")
             samples += [sample] if sample else []
         return samples
 

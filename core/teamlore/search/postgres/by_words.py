@@ -1,20 +1,21 @@
 """Reading the entries that could be the best by words, and not all that share a common word.
 
 The index is asked for those that hold enough of the question. Enough is set, from how many entries hold each
-term, so that a few thousand are expected, and is lowered if too few come.
+term, so that about a thousand are expected, and is lowered if too few come.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from teamlore.search.pool import RELATIVE_COUNT, Pool, is_varied, term_weights
-from teamlore.search.postgres.asking import Asking, Columns
+from teamlore.search.postgres.asking import Asking, Columns, merged
 from teamlore.search.postgres.scope import READ_WHOLE
 from teamlore.search.postgres.tokens import any_of, held
 
-_EXPECTED = 2_000
+_EXPECTED = 1_000
 _COMBINED = 7
 """How many terms are asked for in combination. The query doubles in size with each."""
 _RARE = 100
@@ -49,34 +50,41 @@ def _read(asking: Asking, count: int) -> Columns:
     parts = sorted(_parts(asking), key=lambda part: -part.weight)
     rare = [part.query for part in parts if part.chance * scope.total.stored <= _RARE]
     common = [part for part in parts if part.query not in rare][:_COMBINED]
-    score = " + ".join(f"({held(scope.session, part.query)})::int * {part.weight:f}" for part in parts)
-    expected = limit = max(_EXPECTED, 4 * count)
-    while True:
-        enough, chance = _enough(common, expected / scope.most)
-        is_last = enough is None
-        query = any_of(tokens) if enough is None else _holding(common, enough)
+    score = " + ".join(
+        f"({held(scope.session, part.query)})::int * {part.weight * 1000:.0f}" for part in parts
+    )
+    limit = max(_EXPECTED, 4 * count)
+
+    def best(queries: list[str]) -> Columns:
         # Among equals the latest win, so that neither the order of rows on disk nor a hidden row matters.
-        ranked = "SELECT * FROM {} ORDER BY {} DESC, occurred_at DESC, key DESC LIMIT {}"
-        if not is_last and scope.is_dense(chance * scope.most, limit) and not scope.is_narrow:
-            rows = f"(SELECT * FROM {scope.newest(query, scope.admitted)} LIMIT {limit})"
-            if rare:
-                rows += f" UNION ({ranked.format(scope.matching(_either(rare)), score, limit)})"
-        else:
-            rows = ranked.format(scope.matching(_either([query, *rare])), score, limit)
-        columns = asking.read(f"({rows}) e")
-        is_cut = len(columns["key"]) >= limit
-        if is_varied(columns["group"], 2 * count) or (is_last and not is_cut):
-            return columns
-        if is_cut:
+        order = f"ORDER BY {score} DESC, occurred_at DESC, key DESC LIMIT {limit}"
+        return asking.read(f"(SELECT * FROM {scope.matching(_either(queries))} {order}) e")
+
+    def newest(query: str) -> Columns:
+        with scope.session.walking():
+            return asking.read(f"(SELECT * FROM {scope.newest(query, scope.admitted)} LIMIT {limit}) e")
+
+    read: list[Columns] = []
+    anything = any_of(tokens), min(1, scope.stored(tokens) / scope.total.stored)
+    for query, chance in chain(_ever_less(common, limit / scope.most), [anything]):
+        while True:
+            if scope.is_narrow or not scope.is_dense(chance * scope.most, limit):
+                read.append(best([query, *rare]))
+            else:
+                read += [best(rare), newest(query)] if rare else [newest(query)]
+            columns = merged(read)
+            if is_varied(columns["group"], 2 * count):
+                return columns
+            if len(read[-1]["key"]) < limit:
+                break
             limit *= 4
-        else:
-            expected = max(4 * expected, int(2 * chance * scope.most))
+    return columns
 
 
 def _parts(asking: Asking) -> Iterator[_Part]:
     scope = asking.scope
     weights = term_weights(asking.question, asking.statistics)
-    merged: dict[tuple[str, ...], float] = {}
+    ways_in: dict[tuple[str, ...], float] = {}
     for term, sought, weight in zip(asking.question.terms, asking.sought, weights, strict=True):
         whole = [*sought.own, *(sought.related if term.exact else ())]
         partly = [] if term.exact else sought.related
@@ -84,35 +92,35 @@ def _parts(asking: Asking) -> Iterator[_Part]:
         ways = [(whole, 1), (sought.named, 1)] if term.dated else [([*whole, *sought.named], 1)]
         for tokens, share in (*ways, (partly, RELATIVE_COUNT)):
             if tokens:
-                merged[tuple(tokens)] = merged.get(tuple(tokens), 0) + share * weight
-    for key, weight in merged.items():
+                ways_in[tuple(tokens)] = ways_in.get(tuple(tokens), 0) + share * weight
+    for key, weight in ways_in.items():
         yield _Part(any_of(key), weight, min(1, scope.stored(key) / scope.total.stored))
 
 
-def _enough(parts: Sequence[_Part], share: float) -> tuple[float | None, float]:
-    """The lowest score that about this share of entries reach, and the share that do. None if any will do.
+def _ever_less(parts: Sequence[_Part], share: float) -> Iterator[tuple[str, float]]:
+    """Queries for the best entries, first about this share of all and then more, each with its share.
 
     It takes terms to occur independently. Where they do not, more entries come, and the best are kept.
     """
-    if share >= 1 or not parts:
-        return None, 1
+    if not parts:
+        return
     holds = np.arange(1, 2 ** len(parts))[:, None] >> np.arange(len(parts)) & 1
     chances = np.array([part.chance for part in parts])
     scores = holds @ [part.weight for part in parts]
     order = np.argsort(-scores)
     reached = np.where(holds, chances, 1 - chances).prod(axis=1)[order].cumsum()
-    last = max(0, int(reached.searchsorted(share, "right")) - 1)
-    return float(scores[order[last]]) * (1 - 1e-9), float(reached[last])
+    last = -1
+    while last + 1 < len(order):
+        last = max(last + 1, int(reached.searchsorted(share, "right")) - 1)
+        yield _holding(parts, scores[order[last]] * (1 - 1e-9)), float(reached[last])
+        share = 4 * max(share, reached[last])
 
 
 def _holding(parts: Sequence[_Part], enough: float) -> str:
     """The query for entries whose parts weigh enough together, which all the parts must."""
     first, rest = parts[0], parts[1:]
-    ways = [
-        first.query
-        if first.weight >= enough or not rest
-        else f"{first.query}&{_holding(rest, enough - first.weight)}"
-    ]
+    is_enough = first.weight >= enough or not rest
+    ways = [first.query if is_enough else f"{first.query}&{_holding(rest, enough - first.weight)}"]
     if rest and sum(part.weight for part in rest) >= enough:
         ways.append(_holding(rest, enough))
     return _either(ways)

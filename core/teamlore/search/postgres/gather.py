@@ -90,11 +90,14 @@ def _with_neighbours(scope: Scope, seeds: Ints) -> tuple[Ints, Ints]:
             ORDER BY occurred_at {direction}, record {direction}, key {direction} LIMIT {_REACH + 1}
         )"""
 
+    sides = f"{side('<', 'DESC')}, {side('>', 'ASC')}"
+    with scope.session.walking():
+        rows = scope.session.rows(
+            f"SELECT key, {sides} FROM search_entries seed WHERE key = ANY({scope.session.keys(seeds)})"
+        )
     kept: set[int] = set()
     following: dict[int | None, int] = {}
-    for seed, before, after in scope.session.rows(f"""
-        SELECT key, {side("<", "DESC")}, {side(">", "ASC")}
-        FROM search_entries seed WHERE key = ANY({scope.session.keys(seeds)})"""):
+    for seed, before, after in rows:
         kept.update(before[:_REACH], [seed], after[:_REACH])
         following.update(pairwise([*reversed(before), seed, *after]))
     preceding = {later: earlier for earlier, later in following.items()}
@@ -121,7 +124,8 @@ def _threads(asking: Asking, threads: Ints) -> tuple[Ints, Floats, Floats]:
         SELECT * FROM search_entries WHERE messages AND thread = asked AND {scope.visible}
         ORDER BY occurred_at DESC, record DESC, key DESC LIMIT {each}
     ) e"""
-    columns = asking.read(latest, {"thread": "thread"})
+    with scope.session.walking():
+        columns = asking.read(latest, {"thread": "thread"})
     places = present.searchsorted(columns["thread"])
     counts = np.zeros((len(present), terms))
     for column, holders in enumerate(asking.holders(columns)):

@@ -12,7 +12,7 @@ from teamlore.search.arrays import Ints, distinct
 from teamlore.search.briefing import authors_in_agreement, biggest_topics, importance
 from teamlore.search.entries import Filter, Ranking
 from teamlore.search.forms import is_other_form, short_form
-from teamlore.search.postgres.asking import Asking, Columns, Wording
+from teamlore.search.postgres.asking import Asking, Columns, Wording, merged
 from teamlore.search.postgres.by_meaning import Meaning
 from teamlore.search.postgres.gather import gather
 from teamlore.search.postgres.scope import READ_WHOLE, Scope
@@ -146,9 +146,8 @@ class _Filtered:
             "confidence": CONFIDENCE,
         }
         rows = " UNION ALL ".join(f"({part})" for part in parts) or "SELECT * FROM search_entries LIMIT 0"
-        read = self._session.columns(wanted, f"({rows}) e")
-        once = np.unique(read["key"], return_index=True)[1]
-        return {name: column[once] for name, column in read.items()}
+        with self._session.walking():
+            return merged([self._session.columns(wanted, f"({rows}) e")])
 
     def _leading(self, scope: Scope, depth: int) -> list[str]:
         if scope.most <= READ_WHOLE or scope.is_narrow:

@@ -105,7 +105,8 @@ class Scope:
         rows = f"SELECT {self.group} FROM {self.matching()} ORDER BY key + 0 DESC"
         if self.most > READ_WHOLE and not self.is_narrow:
             rows = f"SELECT {self.group} FROM {self.newest(any_of([ALL]), self.admitted)}"
-        return self.session.number(f"SELECT count(DISTINCT {self.group}) FROM ({rows} LIMIT {READ_WHOLE}) e")
+        with self.session.walking():
+            return len(set(self.session.rows(f"{rows} LIMIT {READ_WHOLE}")))
 
     def _posted(self, query: str) -> str:
         return posted(self.session, query, messages=self.messages)

@@ -4,7 +4,8 @@ Search chooses each index itself, from exact counts. The planner's samples mix a
 an import, so a condition that must not use an index is written as an expression: `key + 0`.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,13 @@ class Session:
         """They last until the transaction ends."""
         calls = (f"set_config('{name}', '{value}', true)" for name, value in settings.items())
         self.rows(f"SELECT {', '.join(calls)}")
+
+    @contextmanager
+    def walking(self) -> Iterator[None]:
+        """Inside it, `ORDER BY ... LIMIT` follows an index and stops, whatever the planner expects."""
+        self.configure({"enable_sort": "off"})
+        yield
+        self.configure({"enable_sort": "on"})
 
     def bind(self, value: object, kind: str) -> str:
         """The SQL that stands for a value."""

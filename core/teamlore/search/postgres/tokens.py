@@ -87,7 +87,8 @@ class Vocabulary:
                 LATERAL ({select} AND token = asked GROUP BY token, messages) t
             UNION ALL
             SELECT true, t.* FROM unnest({session.bind(starts, "text[]")}) asked, LATERAL (
-                {select} AND token >= asked AND token < asked || chr(1114111) AND {having}
+                {select} AND token >= asked AND {having}
+                    AND token < left(asked, -1) || chr(ascii(right(asked, 1)) + 1)
                 GROUP BY token, messages
             ) t""")
         self._counts |= {(row[1], row[2]): Count(*row[3:]) for row in rows}

@@ -30,9 +30,10 @@ class Unembedded:
         if not (self.total and scope.most):
             return 0
         rows = f"SELECT * FROM {self._waiting} ORDER BY key DESC LIMIT {self.total}"
-        return self._session.number(
-            f"SELECT count(*) FROM (SELECT FROM ({rows}) e WHERE {scope.admitted} LIMIT {READ_WHOLE}) e"
-        )
+        admitted = f"SELECT FROM ({rows}) e WHERE {scope.admitted} LIMIT {READ_WHOLE}"
+        with self._session.walking():
+            return self._session.number(f"SELECT count(*) FROM ({admitted}) e")
 
     def _keys(self, rest: str) -> list[int]:
-        return [row[0] for row in self._session.rows(f"SELECT key FROM {self._waiting} {rest}")]
+        with self._session.walking():
+            return [row[0] for row in self._session.rows(f"SELECT key FROM {self._waiting} {rest}")]

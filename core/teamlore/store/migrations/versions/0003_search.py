@@ -80,7 +80,7 @@ CREATE TABLE search_vectors (
     signs bit(640),
     CONSTRAINT pk_search_vectors PRIMARY KEY (key, model)
 );
-CREATE INDEX ix_search_vectors_workspace ON search_vectors (workspace_id, model, messages);
+CREATE INDEX ix_search_vectors_workspace ON search_vectors (workspace_id, model, (messages::int));
 CREATE INDEX ix_search_vectors_records ON search_vectors USING hnsw (signs bit_hamming_ops)
     WHERE in_graph AND NOT messages;
 CREATE INDEX ix_search_vectors_messages ON search_vectors USING hnsw (signs bit_hamming_ops)

@@ -1,0 +1,186 @@
+"""What a process keeps of a workspace, and embedding by several processes, on each database."""
+
+import gc
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from sqlalchemy import func, select, update
+
+from teamlore.search import answering, service
+from teamlore.search.backlog import Backlog
+from teamlore.search.follower import Follower
+from teamlore.stages import measured
+from teamlore.store.copying import replace_rows
+from teamlore.store.database import Database
+from teamlore.store.tables import contents, vectors, workspaces
+
+pytestmark = pytest.mark.usefixtures("backend")
+
+
+@pytest.fixture
+def rewind(database, tmp_path):
+    """`rewind()` keeps the store's rows as they are, and gives what puts them back as a restore does."""
+
+    def keep():
+        with database.read() as live, copy.write() as (kept, _):
+            replace_rows(live, kept)
+        return put_back
+
+    def put_back():
+        with copy.read() as kept, database.write() as (live, _):
+            replace_rows(kept, live)
+            live.execute(update(workspaces).values(epoch=workspaces.c.epoch + 1))
+
+    with closing(Database(f"sqlite:///{tmp_path / 'kept.db'}")) as copy:
+        yield keep
+
+
+def texts(result):
+    return sorted(item.text for item in result.items)
+
+
+def counted(database, table):
+    with database.read() as connection:
+        return connection.scalar(select(func.count()).select_from(table))
+
+
+def until_embedded(database, count):
+    deadline = time.monotonic() + 30
+    while counted(database, vectors) < count and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert counted(database, vectors) == count
+
+
+def test_recall_follows_a_restore_that_takes_the_counters_back(word_model, memory_of, rewind):
+    memory = memory_of("planner", background=False)
+    memory.add("cache kept")
+    put_back = rewind()
+    memory.import_records({"text": f"cache lost {number}"} for number in range(5))
+    assert [memory.recall("cache").matched for _ in range(2)] == [6, 6]
+
+    put_back()
+    memory.add("cache new")
+
+    result = memory.recall("cache")
+    assert (texts(result), result.notes) == (["cache kept", "cache new"], [])
+
+
+def test_the_worker_follows_a_restore(word_model, database, memory_of, planner, rewind):
+    planner.add("kept")
+    put_back = rewind()
+    planner.import_records({"text": f"lost {number}"} for number in range(5))
+    memory_of("builder", background=True).inspect()
+    until_embedded(database, 6)
+
+    put_back()
+    planner.add("new")
+
+    until_embedded(database, 2)
+
+
+def test_a_vector_made_before_a_restore_is_not_stored_after_it(
+    word_model, database, planner, admin, rewind, monkeypatch
+):
+    planner.add("kept")
+    put_back, embed = rewind(), word_model.embed_documents
+    backlog = Backlog(database, admin.workspaces()[0].workspace_id, 0, word_model)
+    monkeypatch.setattr(word_model, "embed_documents", lambda texts: put_back() or embed(texts))
+
+    assert backlog.embed(backlog.waiting(99, 10)) == counted(database, vectors) == 0
+    assert not backlog.lease("me", force=True)
+
+
+def test_nothing_is_kept_of_a_deleted_workspace(word_model, admin, memory_of, monkeypatch):
+    def kept():
+        gc.collect()
+        held = (thing for thing in gc.get_objects() if type(thing) in (Follower, Backlog))
+        return [thing for thing in held if doomed in str(vars(thing))]
+
+    monkeypatch.setattr(service, "_SWEEP_SECONDS", 0)
+    person = memory_of(background=False)
+    doomed = admin.create_workspace("doomed").workspace_id
+    person.add("cache", workspace_id=doomed)
+    assert person.recall("cache", workspace_id=doomed).items
+    assert kept()
+
+    admin.delete_workspace(doomed)
+    person.recall("cache")
+
+    assert not kept()
+
+
+def test_several_workers_embed_every_workspace_once(word_model, database, admin, memory_of, monkeypatch):
+    embedded, embed = [], word_model.embed_documents
+    monkeypatch.setattr(word_model, "embed_documents", lambda texts: embedded.extend(texts) or embed(texts))
+    names = [admin.create_workspace(name).name for name in "abc"]
+    writers = [memory_of("planner", workspace=name, background=True) for name in names]
+
+    def write(number):
+        for batch in range(4):
+            writers[number].import_records({"text": f"note {number} {batch} {n}"} for n in range(20))
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(write, range(3)))
+
+    until_embedded(database, counted(database, contents))
+    assert len(embedded) == len(set(embedded)) == 240
+
+
+def test_one_of_many_who_ask_at_once_gets_the_lease(word_model, database, admin):
+    backlog = Backlog(database, admin.create_workspace("a").workspace_id, 0, word_model)
+    with ThreadPoolExecutor(6) as pool:
+        granted = list(pool.map(lambda holder: backlog.lease(holder, force=False), "abcdef"))
+    assert sum(granted) == 1
+
+    backlog.release("abcdef"[granted.index(True)])
+    assert backlog.lease("g", force=False)
+
+
+def test_a_large_backlog_keeps_no_other_workspace_waiting(
+    word_model, database, admin, memory_of, monkeypatch
+):
+    embedded, embed = [], word_model.embed_documents
+    monkeypatch.setattr(word_model, "embed_documents", lambda texts: embedded.extend(texts) or embed(texts))
+    monkeypatch.setattr(service, "_BATCHES_A_TURN", 1)
+    for name in "ab":
+        admin.create_workspace(name)
+        memory_of(workspace=name).import_records({"text": f"{name} {number}"} for number in range(70))
+
+    memory_of(background=True).inspect()
+
+    until_embedded(database, 140)
+    assert {text[0] for text in embedded[:64]} == {"a", "b"}
+
+
+def test_a_recall_answers_from_one_moment_and_on_postgresql_waits_for_no_other(
+    backend, planner, builder, monkeypatch
+):
+    first = planner.add("cache one").record_id
+    parse, meanwhile = answering.parse_question, []
+
+    def interrupt(*arguments):
+        monkeypatch.setattr(answering, "parse_question", parse)
+        planner.add("cache two")
+        planner.add("queue", corrects_record_id=first, expected_version=1)
+        if backend == "postgresql":
+            other = threading.Thread(target=lambda: meanwhile.extend(texts(builder.recall("cache"))))
+            other.start()
+            other.join(30)
+            assert meanwhile == ["cache two"]
+        return parse(*arguments)
+
+    monkeypatch.setattr(answering, "parse_question", interrupt)
+    assert texts(builder.recall("cache")) == ["cache one"]
+    assert texts(builder.recall("cache")) == ["cache two"]
+
+
+@pytest.mark.parametrize("query", ["cache", None])
+def test_the_stages_of_a_recall_are_timed(planner, query):
+    planner.add("cache")
+    with measured() as seconds:
+        planner.recall(query)
+    named = {"authorise", "wait", "catch_up", "candidates", "rank", "present"}
+    assert set(seconds) == named | ({"embed", "search"} if query else set())
