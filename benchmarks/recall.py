@@ -18,6 +18,7 @@ from rich.table import Table
 from benchmarks.datasets import DEFAULT_FOLDER, Dataset, read_datasets, write_dataset
 from benchmarks.datasets_team import team_datasets, unrelated_questions
 from benchmarks.fit import Fitter
+from benchmarks.stores import add_postgres_option, new_store, server_for
 from teamlore import Memory
 from teamlore.contract.fields import RecordType
 from teamlore.search.embedder import DEFAULT_MODEL, load_embedder
@@ -34,11 +35,19 @@ class Tally:
     foreign_unanswered: list[bool] = field(default_factory=list)
 
 
-def score(dataset: Dataset, foreign: Sequence[str], model: str, weights: Path | None, tally: Tally) -> None:
+def score(
+    dataset: Dataset,
+    foreign: Sequence[str],
+    model: str,
+    weights: Path | None,
+    tally: Tally,
+    server: str | None = None,
+) -> None:
     """Ask a new store of the set's records its own questions, and questions that it cannot answer."""
     with (
         TemporaryDirectory() as folder,
-        Memory(home=Path(folder, "home"), embedding_model=model, ranking_weights=weights) as memory,
+        new_store(Path(folder), server) as url,
+        Memory(home=folder, database_url=url, embedding_model=model, ranking_weights=weights) as memory,
     ):
         memory.import_files([write_dataset(dataset, Path(folder))])
         if model != "none":
@@ -74,6 +83,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DEFAULT_FOLDER, help="the folder of labelled sets")
     parser.add_argument("--packaged", action="store_true", help="use the packaged weights, and fit nothing")
+    add_postgres_option(parser)
     arguments = parser.parse_args()
     datasets = read_datasets(arguments.data)
     # Without its model the SDK would fall back to words, and the table would say otherwise.
@@ -83,7 +93,7 @@ def main() -> None:
 
     tallies: dict[tuple[str, str], Tally] = {}
     teams = team_datasets()
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, server_for(arguments.postgres) as server:
         for dataset in (*datasets, *teams):
             print(f"Scoring {dataset.name}", file=sys.stderr)
             weights = None
@@ -96,7 +106,8 @@ def main() -> None:
                 others = [other for other in datasets if other.is_conversation != dataset.is_conversation]
                 family, foreign = _family(dataset), [q.question for other in others for q in other.questions]
             for label, model in _MODELS.items():
-                score(dataset, foreign, model, weights, tallies.setdefault((family, label), Tally()))
+                tally = tallies.setdefault((family, label), Tally())
+                score(dataset, foreign, model, weights, tally, server)
     Console(width=110).print(_report(tallies))
 
 

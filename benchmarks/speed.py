@@ -12,13 +12,14 @@ from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import anyio
 from rich.console import Console
 from rich.table import Table
 
 from benchmarks.datasets import DEFAULT_FOLDER, read_datasets
+from benchmarks.stores import add_postgres_option, megabytes_of, new_store, server_for
 from teamlore import Memory
 from teamlore_cli.own_server import call, client_of
 
@@ -30,6 +31,15 @@ _AREAS = ("api", "auth", "billing", "cache", "db", "deploy", "queue", "search", 
 _ASPECTS = ("backend", "limit", "owner", "port", "region", "timeout", "version")
 
 Timings = dict[str, list[float]]
+
+
+class Store(NamedTuple):
+    home: Path
+    url: str
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return {"TEAMLORE_HOME": str(self.home), "TEAMLORE_DATABASE_URL": self.url}
 
 
 class Workload:
@@ -68,9 +78,9 @@ def timed(calls: Iterable[Callable[[], object]]) -> list[float]:
     return spans
 
 
-def through_the_sdk(home: Path, workload: Workload, size: int) -> Timings:
+def through_the_sdk(store: Store, workload: Workload, size: int) -> Timings:
     """Fills the store first. No thread embeds meanwhile, so a recall after an add pays for that too."""
-    with Memory(home=home, agent="benchmark", background=False) as memory:
+    with Memory(home=store.home, database_url=store.url, agent="benchmark", background=False) as memory:
         batches = [
             [workload.record() for _ in range(min(1000, size - done))] for done in range(0, size, 1000)
         ]
@@ -91,12 +101,12 @@ def through_the_sdk(home: Path, workload: Workload, size: int) -> Timings:
         found["Recall just after an add, embedding both"] = after_add
         found["Durable add"] = timed([partial(memory.add, **workload.record()) for _ in range(_CALLS)])
         doomed = [record.record_id for record in memory.inspect(max_items=3).records]
-        found["Forget, with the files scrubbed"] = timed(partial(memory.forget, id) for id in doomed)
+        found["Forget, with SQLite's files scrubbed"] = timed(partial(memory.forget, id) for id in doomed)
         memory.reindex()
     return found
 
 
-async def through_mcp(home: Path, workload: Workload) -> Timings:
+async def through_mcp(store: Store, workload: Workload) -> Timings:
     """With the official client, and a new server process for each start."""
     found: Timings = {"Process start to tool list": [], "Process start to first answer": []}
 
@@ -105,7 +115,7 @@ async def through_mcp(home: Path, workload: Workload) -> Timings:
 
     for start in range(_STARTS):
         started = time.perf_counter()
-        async with client_of("benchmark", {"TEAMLORE_HOME": str(home)}) as client:
+        async with client_of("benchmark", store.settings) as client:
             await client.list_tools()
             found["Process start to tool list"].append(since(started))
             await call(client, "memory_recall", query=workload.questions[start])
@@ -121,9 +131,9 @@ async def through_mcp(home: Path, workload: Workload) -> Timings:
     return found
 
 
-def through_the_command(home: Path, workload: Workload) -> Timings:
-    command = [sys.executable, "-m", "teamlore_cli", "recall", "--home", str(home), "--json"]
-    run = partial(subprocess.run, check=True, capture_output=True)
+def through_the_command(store: Store, workload: Workload) -> Timings:
+    command = [sys.executable, "-m", "teamlore_cli", "recall", "--json"]
+    run = partial(subprocess.run, check=True, capture_output=True, env=os.environ | store.settings)
     return {
         "teamlore recall, whole": timed(partial(run, [*command, q]) for q in workload.questions[:_STARTS])
     }
@@ -143,16 +153,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DEFAULT_FOLDER, help="the folder of recall sets")
     parser.add_argument("--records", type=int, default=10_000, help="the size of the store")
+    add_postgres_option(parser)
     options = parser.parse_args()
     for name in [name for name in os.environ if name.startswith("TEAMLORE_")]:
         del os.environ[name]
     workload = Workload(options.data)
-    with TemporaryDirectory() as folder:
-        home = Path(folder, "home")
-        found = through_the_sdk(home, workload, options.records)
-        megabytes = sum(file.stat().st_size for file in home.iterdir()) / 1e6
-        found |= through_the_command(home, workload)
-        found |= anyio.run(through_mcp, home, workload)
+    with (
+        TemporaryDirectory() as folder,
+        server_for(options.postgres) as server,
+        new_store(Path(folder), server) as url,
+    ):
+        store = Store(Path(folder), url)
+        found = through_the_sdk(store, workload, options.records)
+        megabytes = megabytes_of(url)
+        found |= through_the_command(store, workload)
+        found |= anyio.run(through_mcp, store, workload)
         found |= bare_sync(Path(folder))
 
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
