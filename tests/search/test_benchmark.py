@@ -68,11 +68,12 @@ def test_a_later_duplicate_asks_for_the_earlier_report(tmp_path):
     ]
 
 
-def test_fitted_weights_score_a_set_through_the_sdk(model, tmp_path):
+def test_fitted_weights_score_a_set_through_the_sdk(request, backend, model, tmp_path):
     dataset, fitter = conversation(tmp_path), Fitter([conversation(tmp_path)])
     assert fitter.fit().sets["messages"]["named_author"] > 0
     assert fitter.fit(without=team_datasets()[0].name).sets["records"] != fitter.fit().sets["records"]
     (tmp_path / "weights.json").write_text(fitter.fit().to_json())
-    tally = Tally()
-    score(dataset, ["which TLS version does the gateway require"], model, tmp_path / "weights.json", tally)
+    tally, foreign = Tally(), ["which TLS version does the gateway require"]
+    server = request.getfixturevalue("postgres").url() if backend == "postgresql" else None
+    score(dataset, foreign, model, tmp_path / "weights.json", tally, server)
     assert tally == Tally(recall=[1.0], own_unanswered=[False], foreign_unanswered=[True])

@@ -8,15 +8,17 @@ import numpy as np
 import pytest
 
 from teamlore.errors import ErrorCode
+from teamlore.search import service
+from teamlore.search.backlog import Backlog
 from teamlore.search.entries import Filter
-from teamlore.search.postgres import asking, by_meaning, by_words, gather, index, scope
+from teamlore.search.postgres import asking, by_meaning, by_words, gather, index, scope, unembedded
 from teamlore.search.postgres.index import DatabaseIndex
 from teamlore.search.ranker import load_weights
 from teamlore.search.vectors import quantise
 from teamlore.store.copying import replace_rows
 from teamlore.store.database import Database
 from teamlore.times import to_micros
-from tests.search.corpus import QUESTIONS, both_indexes, fill, some_records
+from tests.search.corpus import QUESTIONS, WORDS, WordModel, both_indexes, fill, some_records
 
 pytestmark = pytest.mark.usefixtures("on_postgres")
 
@@ -31,7 +33,7 @@ def sql(postgres, on_postgres):
 @pytest.fixture
 def as_if_large(monkeypatch):
     """The plans for more than 5,000 entries serve from 20 on."""
-    for module in (asking, by_meaning, by_words, gather, index, scope):
+    for module in (asking, by_meaning, by_words, gather, index, scope, service, unembedded):
         monkeypatch.setattr(module, "READ_WHOLE", 20)
     monkeypatch.setattr(by_meaning, "SCANNED_WHOLE", 20)
     monkeypatch.setattr(by_meaning, "_COMPARED_EXACTLY", 40)
@@ -184,6 +186,37 @@ def test_copies_crowd_nothing_out_of_a_large_workspace(
 
     assert [len(hit.keys) for hit in by_words_alone.hits] == [150, 1]
     assert in_past == by_words_alone
+
+
+def test_a_pasted_page_finds_its_record_in_a_large_workspace(as_if_large, planner):
+    page = " ".join(WORDS + [f"extra{number}" for number in range(100)])
+    planner.add(page)
+    planner.import_records(some_records(random.Random(1), 80))
+
+    assert planner.recall(page).items[0].text == page
+
+
+def test_a_large_backlog_is_counted_only_so_far(as_if_large, word_model, memory_of, monkeypatch):
+    monkeypatch.setattr(service, "_SMALL_BACKLOG", 0)
+    memory = memory_of(background=False)
+    memory.import_records({"text": f"cache {number}", "topic": f"t{number % 10}"} for number in range(30))
+
+    assert "words only: 20 or more." in memory.recall("cache").notes[0]
+    assert "words only: 3." in memory.recall("cache", topic="t1").notes[0]
+
+
+def test_vectors_that_another_model_pruned_are_made_again(database, planner, admin):
+    planner.import_records({"text": f"note {number}"} for number in range(9))
+    workspace = admin.workspaces()[0].workspace_id
+    old, new = (Backlog(database, workspace, 0, WordModel(dimensions)) for dimensions in (8, 1536))
+    first = old.waiting(1, 4)
+    while keys := old.waiting(1, 4):
+        old.embed(keys)
+    assert new.embed(new.waiting(1, 99)) == 9
+
+    new.drop_other_models()
+
+    assert (old.waiting(2, 4), new.waiting(2, 4)) == (first, [])
 
 
 @pytest.mark.parametrize("name", ["%", "_", "a\\", "it's", "'a' | b:*", "\U0010ffff"])

@@ -87,8 +87,8 @@ class Scope:
     def newest(self, query: str, condition: str) -> str:
         """Entries that meet a query, walked from the last written back. It suits a query that many meet."""
         return (
-            f"search_entries WHERE workspace_id = {self.session.workspace} "
-            f"AND {held(self.session, query)} AND {condition} ORDER BY key DESC"
+            f"search_entries WHERE {self.session.in_workspace} "
+            f"AND {held(self.session, query)} AND {condition} ORDER BY workspace_id DESC, key DESC"
         )
 
     def is_dense(self, matches: float, wanted: int) -> bool:

@@ -33,6 +33,8 @@ class Session:
         self._driver: Any = connection.connection.driver_connection
         self._values: dict[str, object] = {}
         self.workspace = self.bind(workspace_id, "text")
+        self.in_workspace = f"workspace_id BETWEEN {self.workspace} AND {self.workspace}"
+        """For a walk by workspace and key. Given `=`, the planner may walk the keys of all workspaces."""
         self.configure(_SETTINGS)
 
     def configure(self, settings: Mapping[str, str]) -> None:

@@ -14,22 +14,23 @@ class Unembedded:
         self.total = session.number(f"""
             SELECT sum(CASE token WHEN '{ALL}' THEN stored ELSE -stored END) FROM search_tokens
             WHERE workspace_id = {session.workspace} AND token IN ('{ALL}', {embedded})""")
-        self._waiting = f"""search_entries e WHERE workspace_id = {session.workspace} AND NOT EXISTS (
+        self._waiting = f"""search_entries e WHERE {session.in_workspace} AND NOT EXISTS (
             SELECT FROM search_vectors WHERE key = e.key AND model = {session.bind(model, "text")} OFFSET 0
         )"""
+        self._newest = f"ORDER BY workspace_id DESC, key DESC LIMIT {self.total}"
 
     def oldest(self, limit: int, after: int) -> list[int]:
         """In order. `after` is a guess at a key that none precedes; a wrong one only costs time."""
         if self.total <= limit:
-            return sorted(self._keys(f"ORDER BY key DESC LIMIT {self.total}")) if self.total else []
-        keys = self._keys(f"AND key > {after:d} ORDER BY key LIMIT {limit:d}")
+            return sorted(self._keys(self._newest)) if self.total else []
+        keys = self._keys(f"AND key > {after:d} ORDER BY workspace_id, key LIMIT {limit:d}")
         return keys if len(keys) == limit or not after else self.oldest(limit, 0)
 
     def admitted(self, scope: Scope) -> int:
         """How many of them a scope admits, up to `READ_WHOLE`."""
         if not (self.total and scope.most):
             return 0
-        rows = f"SELECT * FROM {self._waiting} ORDER BY key DESC LIMIT {self.total}"
+        rows = f"SELECT * FROM {self._waiting} {self._newest}"
         admitted = f"SELECT FROM ({rows}) e WHERE {scope.admitted} LIMIT {READ_WHOLE}"
         with self._session.walking():
             return self._session.number(f"SELECT count(*) FROM ({admitted}) e")
