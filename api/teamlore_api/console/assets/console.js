@@ -3,6 +3,7 @@
 
 const POLL_EVERY = 3000;
 const PATIENCE = 15000;
+const SEND_AGAIN_AFTER = 3000;
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
@@ -121,9 +122,12 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (event.target.matches(".themes")) chooseTheme(event);
-  else if (question && !confirm(question)) event.preventDefault();
+  const form = event.target;
+  if (form.matches(".themes")) return chooseTheme(event);
+  // A double click would drop the first answer, and with it a key or a link that is shown once.
+  const repeated = form.method === "post" && Date.now() - form.dataset.sentAt < SEND_AGAIN_AFTER;
+  if (repeated || (form.dataset.confirm && !confirm(form.dataset.confirm))) event.preventDefault();
+  else form.dataset.sentAt = Date.now();
 });
 
 for (const element of all("[data-copy], [data-scripted], #live")) element.hidden = false;

@@ -31,7 +31,8 @@ def conflict_page(place: Here, conflict: str) -> Response:
 
 
 @router.post("/conflicts/{conflict}")
-def settle(place: Here, conflict: str, form: Form) -> Response:
+def settle(form: Form, place: Here, conflict: str) -> Response:
+    # The form is read before the guard runs, so that a session which has ended does not cost the rationale.
     require(place.access.caller, RESOLVE.name)
     with attempt() as refused:
         given = {"conflictId": conflict, **_ruling(form), **fields(form, "rationale", "expectedRevision")}

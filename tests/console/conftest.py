@@ -1,0 +1,55 @@
+from contextlib import closing
+
+import pytest
+from argon2 import PasswordHasher
+from starlette.testclient import TestClient
+
+from teamlore.access import passwords
+from teamlore.accounts import Accounts
+from teamlore.installation import Installation
+from teamlore.settings import load_settings
+from teamlore_api.app import create_app
+from teamlore_api.metrics import Metrics
+from teamlore_api.rates import Rates
+from teamlore_api.services import Services
+from teamlore_api.site import Site
+from tests.console.visitors import ADMIN, VIEWER, Visitor
+from tests.serving import PASSWORD
+
+
+@pytest.fixture(autouse=True)
+def cheap_hashes(monkeypatch):
+    """Nearly every test here signs in, and none is about the hash's strength."""
+    monkeypatch.setattr(passwords, "_hasher", PasswordHasher(time_cost=1, memory_cost=8, parallelism=1))
+
+
+@pytest.fixture
+def services(clock):
+    """The application runs in this process, on the test's clock. The browser's tests start real servers."""
+    settings = load_settings()
+    with closing(Installation(settings, clock)) as installation:
+        site = Site(settings, "127.0.0.1")
+        yield Services(installation, Accounts(installation), site, Rates(settings), Metrics())
+
+
+@pytest.fixture
+def visit(services):
+    """`visit()` is another browser, with no cookies."""
+    app = create_app(services)
+    return lambda **headers: Visitor(TestClient(app, base_url="http://127.0.0.1", headers=headers))
+
+
+@pytest.fixture
+def operator(admin, visit):
+    admin.create_person(ADMIN, operator=True, password=PASSWORD)
+    visitor = visit()
+    visitor.sign_in(ADMIN)
+    return visitor
+
+
+@pytest.fixture
+def viewer(admin, visit):
+    admin.create_person(VIEWER, role="viewer", password=PASSWORD)
+    visitor = visit()
+    visitor.sign_in(VIEWER)
+    return visitor
