@@ -155,6 +155,21 @@ def test_a_large_backlog_keeps_no_other_workspace_waiting(
     assert {text[0] for text in embedded[:64]} == {"a", "b"}
 
 
+def test_recalls_do_not_take_turns_to_wait_for_a_long_write(word_model, database, memory_of, monkeypatch):
+    attempts, embed = [], word_model.embed_documents
+    monkeypatch.setattr(word_model, "embed_documents", lambda texts: attempts.append(texts) or embed(texts))
+    memory = memory_of(background=False)
+    memory.add("cache")
+
+    with database.write() as (connection, _), ThreadPoolExecutor(4) as pool:
+        connection.execute(select(workspaces).with_for_update())
+        results = list(pool.map(memory.recall, ["cache"] * 4))
+
+    assert all(texts(result) == ["cache"] and "words only: 1" in result.notes[0] for result in results)
+    assert len(attempts) < 4
+    assert memory.recall("cache").notes == []
+
+
 def test_a_recall_answers_from_one_moment_and_on_postgresql_waits_for_no_other(
     backend, planner, builder, monkeypatch
 ):

@@ -66,6 +66,7 @@ class Backlog:
         self._values = {"workspace": workspace_id, "epoch": epoch, "model": embedder.identity}
         self._lease = f"embed {workspace_id} {embedder.identity}"
         self._working = threading.Lock()
+        self._refusal: TeamloreError | None = None
         self._done_through = 0
         self._clear_at_event = -1
 
@@ -96,16 +97,25 @@ class Backlog:
 
     def embed(self, keys: Sequence[int], patience: float = PATIENCE) -> int:
         """Embed those of at most a batch of versions that still wait. Returns how many it stored."""
+        earlier = self._refusal
         with self._working:
-            with self._database.read() as connection:
-                rows = connection.execute(_DOCUMENTS, {**self._values, "keys": keys}).all()
-            if not rows:
-                return 0
-            made = self._embedder.embed_documents([self._text_to_embed(_document(row)) for row in rows])
-            with self._database.write(patience) as (connection, _):
-                return self._store(
-                    connection, {row[0]: vector for row, vector in zip(rows, made, strict=True)}
-                )
+            # Those who queued behind a refusal share it, or each recall would wait out a long write in turn.
+            if self._refusal is not None and self._refusal is not earlier:
+                raise self._refusal
+            try:
+                return self._embed(keys, patience)
+            except TeamloreError as error:
+                self._refusal = error
+                raise
+
+    def _embed(self, keys: Sequence[int], patience: float) -> int:
+        with self._database.read() as connection:
+            rows = connection.execute(_DOCUMENTS, {**self._values, "keys": keys}).all()
+        if not rows:
+            return 0
+        made = self._embedder.embed_documents([self._text_to_embed(_document(row)) for row in rows])
+        with self._database.write(patience) as (connection, _):
+            return self._store(connection, {row[0]: vector for row, vector in zip(rows, made, strict=True)})
 
     def _text_to_embed(self, document: Document) -> str:
         # A lone English topic would stand for a text that the model cannot read, and match far too much.
