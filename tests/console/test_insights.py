@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import Engine, event
 
 from teamlore.access.callers import Key
 from teamlore.access.workspaces import administrator_of
@@ -67,6 +68,28 @@ def test_the_timelines_pages_hold_still_while_events_arrive(insights, planner):
 
     assert [entry.subject_id for entry in (*first.page.entries, *second.page.entries)] == written[::-1]
     assert (first.page.has_more, second.page.has_more) == (True, False)
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+def test_no_reading_multiplies_the_records_by_the_conflicts(insights, planner):
+    """SQLite's planner has no statistics here, so it may well join in that order."""
+    steps = []
+
+    def count_steps(connection, cursor, *_):
+        cursor.connection.set_progress_handler(lambda: steps.append(1), 100)
+
+    def work_after_adding(numbers):
+        facts = ({"fact_key": f"k{n // 2}", "fact_value": str(n)} if n % 10 < 2 else {} for n in numbers)
+        planner.import_records([{"text": "Note", "type": "message", **fact} for fact in facts])
+        steps.clear()
+        event.listen(Engine, "before_cursor_execute", count_steps)
+        try:
+            insights.activity(30), insights.timeline(1), insights.case(None), insights.waiting()
+        finally:
+            event.remove(Engine, "before_cursor_execute", count_steps)
+        return len(steps)
+
+    assert work_after_adding(range(300)) * 2.3 > work_after_adding(range(300, 600)) > 0
 
 
 def test_an_agent_has_no_insights(services, admin, refusal):

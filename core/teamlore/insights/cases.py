@@ -1,6 +1,6 @@
 """Conflicts as a person needs them in order to decide: whole, and grouped by the values in dispute."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -12,8 +12,7 @@ from teamlore.insights.paging import Page, window
 from teamlore.memory import disputes, stored
 from teamlore.memory.disputes import Dispute, Stay
 from teamlore.memory.presenting import conflict_view, proposal_view, version_views, visible_stays
-from teamlore.store.joins import RECORD_VERSIONS
-from teamlore.store.tables import conflicts, contents, sides, versions
+from teamlore.store.tables import conflicts
 
 _PAGE = 25
 _VALUES = 50
@@ -125,19 +124,6 @@ def case(context: Context, conflict_id: str | None) -> Case | None:
         version_views(context, left[-_VALUES:]),
         _first_open(context, later) or _first_open(context, others),
     )
-
-
-def open_by_topic(context: Context) -> Counter[str]:
-    """How many open conflicts have a side in each topic, by the topic's key."""
-    on_a_side = stored.selection(context)
-    rows = context.connection.execute(
-        select(contents.c.topic_key, func.count(sides.c.conflict_pk.distinct()))
-        .select_from(RECORD_VERSIONS.join(sides, sides.c.version_pk == versions.c.pk))
-        .where(*on_a_side, sides.c.left_at.is_(None))
-        .where(sides.c.conflict_pk.in_(select(conflicts.c.pk).where(*_open(context)).correlate(None)))
-        .group_by(contents.c.topic_key)
-    )
-    return Counter({key: int(count) for key, count in rows})
 
 
 def _open(context: Context) -> list[ColumnElement[bool]]:

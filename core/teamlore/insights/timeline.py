@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, and_, case, false, select, true
+from sqlalchemy import ColumnElement, Row, Select, and_, case, select, true
 
 from teamlore.access.context import Context
 from teamlore.access.roles import ADMIN
@@ -112,17 +112,16 @@ def _seen(context: Context) -> ColumnElement[bool]:
         # An author whom an import named may have written nothing but private records.
         ~and_(events.c.kind == EventKind.MEMBER_ADDED.value, events.c.details.contains('"role":null')),
     )
-    seen = {
-        "record": record.exists(),
-        "conflict": conflict.exists(),
-        "block": _block_topics(context).where(blocks.c.id == subject).exists(),
-        "member": member.exists(),
-        "workspace": true(),
-    }
-    return case(*((events.c.kind.startswith(f"{name}."), test) for name, test in seen.items()), else_=false())
+    block = _block_topics(context).where(blocks.c.id == subject)
+    # Given EXISTS, PostgreSQL would first hash every record of the workspace, for a page of fifty.
+    seen = [
+        (events.c.kind.startswith(f"{name}."), found.limit(1).scalar_subquery().is_not(None))
+        for name, found in (("record", record), ("conflict", conflict), ("block", block), ("member", member))
+    ]
+    return case(*seen, else_=events.c.kind.startswith("workspace."))
 
 
-def _block_topics(context: Context) -> Any:
+def _block_topics(context: Context) -> Select[Any]:
     """The topics of the visible sources of visible blocks."""
     return (
         select(contents.c.topic)

@@ -1,5 +1,6 @@
 """A workspace's topics, with how much each holds and how much of it is used."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,10 +10,10 @@ from sqlalchemy import ColumnElement, func, select
 
 from teamlore.access.context import Context
 from teamlore.access.visibility import visible
-from teamlore.insights.cases import open_by_topic
 from teamlore.insights.paging import Page, window
+from teamlore.memory import disputes
 from teamlore.memory.stored import CURRENT
-from teamlore.store.tables import contents, expiries, records, uses, versions
+from teamlore.store.tables import conflicts, contents, expiries, records, sides, uses, versions
 from teamlore.times import to_datetime
 
 Order = Literal["records", "name", "written", "unused"]
@@ -78,17 +79,13 @@ def listed(context: Context, page: int, order: Order) -> Page[Topic]:
 
 def tallies(context: Context, order: Order) -> list[Tally]:
     """Every topic that has a live record."""
-    key, current = contents.c.topic_key, contents.join(versions).join(records)
-    where = [contents.c.workspace_id == context.workspace_id, CURRENT, *live_records(context)]
-    use = select(key, func.sum(uses.c["count"]), func.max(uses.c.last_at)).select_from(current.join(uses))
-    used = {
-        topic: (int(count), last_at)
-        for topic, count, last_at in context.connection.execute(
-            use.where(*where, uses.c.workspace_id == context.workspace_id).group_by(key)
-        )
-    }
-    held = select(key, func.count(), func.max(versions.c.stored_at), func.min(versions.c.pk))
-    rows = context.connection.execute(held.select_from(current).where(*where).group_by(key))
+    key, used = contents.c.topic_key, _uses(context)
+    rows = context.connection.execute(
+        select(key, func.count(), func.max(versions.c.stored_at), func.min(versions.c.pk))
+        .select_from(contents.join(versions).join(records))
+        .where(contents.c.workspace_id == context.workspace_id, CURRENT, *live_records(context))
+        .group_by(key)
+    )
     return sorted((Tally(*row, *used.get(row[0], (0, None))) for row in rows), key=_ORDERS[order])
 
 
@@ -97,7 +94,7 @@ def spelled(context: Context, chosen: Sequence[Tally]) -> list[Topic]:
     examples = contents.c.version_pk.in_([tally.example_pk for tally in chosen])
     rows = context.connection.execute(select(contents.c.version_pk, contents.c.topic).where(examples))
     names = {row.version_pk: row.topic for row in rows}
-    disputed = open_by_topic(context)
+    disputed = _open_conflicts(context)
     return [
         Topic(
             names[tally.example_pk],
@@ -109,3 +106,32 @@ def spelled(context: Context, chosen: Sequence[Tally]) -> list[Topic]:
         )
         for tally in chosen
     ]
+
+
+def _topic_of(version_pk: ColumnElement[Any]) -> ColumnElement[str]:
+    """A look-up and not a join, or SQLite would start from all of the workspace's contents."""
+    return select(contents.c.topic_key).where(contents.c.version_pk == version_pk).scalar_subquery()
+
+
+def _uses(context: Context) -> dict[str, tuple[int, int]]:
+    """Each topic's count of uses, and the time of the last."""
+    used = (
+        select(_topic_of(versions.c.pk).label("topic"), uses.c["count"], uses.c.last_at)
+        .select_from(uses.join(records).join(versions))
+        .where(uses.c.workspace_id == context.workspace_id, CURRENT, *live_records(context))
+        .subquery()
+    )
+    summed = select(used.c.topic, func.sum(used.c["count"]), func.max(used.c.last_at)).group_by(used.c.topic)
+    return {topic: (int(count), last_at) for topic, count, last_at in context.connection.execute(summed)}
+
+
+def _open_conflicts(context: Context) -> Counter[str]:
+    """How many have a side in each topic. An open conflict's sides all have its own audience."""
+    side = sides.alias()
+    rows = context.connection.execute(
+        select(_topic_of(side.c.version_pk), conflicts.c.pk)
+        .join_from(conflicts, side)
+        .where(*disputes.selection(context, "open", None), side.c.left_at.is_(None))
+        .distinct()
+    )
+    return Counter(topic for topic, _ in rows)
