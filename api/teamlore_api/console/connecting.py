@@ -53,6 +53,6 @@ def recipes(site: str, key: str) -> list[Recipe]:
         Recipe(
             "Gemini CLI",
             connect("gemini"),
-            f"gemini mcp add --scope user --transport http teamlore {quoted} {header}",
+            f"gemini mcp add --scope user --transport http {header} teamlore {quoted}",
         ),
     ]

@@ -25,10 +25,10 @@ from teamlore_cli.output import console, show, show_json
 
 def open_console(settings: Settings, *, as_json: bool) -> None:
     """Fill the store, and serve it until the process is interrupted."""
-    # The store must be removed however the demo ends. The server handles the first two itself, later.
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda *_: sys.exit(1))
+    # The store must be removed however the demo ends. Once the server runs, it takes SIGTERM over.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     password, secret = secrets.token_urlsafe(), secrets.token_urlsafe()
     with console(stderr=True).status("Writing four weeks of work"):
         # The server embeds it in the background.

@@ -30,8 +30,8 @@ def timeline_page(
     until: Annotated[int | None, Query(ge=0, lt=2**62)] = None,
     about: Literal["record", "conflict", "member"] | None = None,
 ) -> Response:
-    timeline = place.insights.timeline(page, until, about)
-    return place.page("timeline.html", timeline=timeline, about=about, live=page == 1 and until is None)
+    timeline = place.insights.timeline(page, until if page > 1 else None, about)
+    return place.page("timeline.html", timeline=timeline, about=about)
 
 
 @router.get("/topics")

@@ -18,24 +18,25 @@ from teamlore_api.console.rendering import link
 router = APIRouter(prefix=WORKSPACE)
 
 _TYPES = get_args(RecordType)
+_ASKED = ("q", "topic", "project", "type", "exact", "forgotten")
 _PAGE = 25
 
 
 @router.get("/search")
 def search_page(place: Here, cursor: str = "") -> Response:
-    given = place.request.query_params
-    asked = {
-        name: given.get(name, "").strip() for name in ("q", "topic", "project", "type", "exact", "forgotten")
-    }
-    filters: dict[str, Any] = {"topic": asked["topic"], "project": asked["project"], "types": asked["type"]}
+    asked = {name: place.request.query_params.get(name, "").strip() for name in _ASKED}
+    # Naming every type lets recall find messages, and spares inspect its overview. A tombstone has no type.
+    filters = {**fields(asked, "topic", "project"), "types": asked["type"] or _TYPES}
     ranked = browsed = None
     with attempt() as refused:
         if asked["q"] and not asked["exact"]:
-            filters |= {"query": asked["q"], "types": asked["type"] or _TYPES, "maxCharacters": limits.REPLY}
+            filters |= {"query": asked["q"], "maxCharacters": limits.REPLY}
             ranked = place.access.store.call(RECALL, RecallRequest.parse(filters))
         else:
-            filters |= {"search": asked["q"], "includeDeleted": bool(asked["forgotten"]), "cursor": cursor}
-            browsed = place.access.store.call(INSPECT, InspectRequest.parse({**filters, "maxItems": _PAGE}))
+            filters |= {"search": asked["q"], "cursor": cursor, "maxItems": _PAGE}
+            if asked["forgotten"]:
+                filters |= {"includeDeleted": True, "types": asked["type"]}
+            browsed = place.access.store.call(INSPECT, InspectRequest.parse(filters))
     return place.page(
         "search.html", refused.error, asked=asked, cursor=cursor, ranked=ranked, browsed=browsed, types=_TYPES
     )
