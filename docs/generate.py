@@ -47,7 +47,7 @@ curl https://memory.example/api/workspaces/-/memory/recall \\
 ```
 
 Agents send a key. People sign in at `/api/auth/sign-in`, keep the cookie, and send the reply's `csrfToken` as
-`X-CSRF-Token` with everything but a GET. Success is always 200. An error is
+`X-CSRF-Token` with everything but a GET. Success is always 200, and a wrong method 405. An error is
 `{"error": {"code", "message", "details"}}`, with these statuses:"""
 
 

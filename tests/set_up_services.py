@@ -8,13 +8,13 @@ from pathlib import Path
 
 from tests.services import SERVICES, Postgres, ServiceMissingError, program
 
-PACKAGES = ("postgresql=18", "pgvector=0.8", "redis-server=8", "docker-compose=5")
+PACKAGES = ("postgresql=18", "pgvector=0.8", "redis-server=8", "docker-compose=5", "caddy=2")
 # As root, PostgreSQL runs as another user, who may not be able to enter the clone's folder.
 FOR_ROOT = Path("/opt/teamlore-test-services")
 
 
 def has_everything():
-    if not (program("redis-server") and program("docker-compose")):
+    if not all(map(program, ("redis-server", "docker-compose", "caddy"))):
         return False
     try:
         Postgres().close()

@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager
 from functools import cache
 from typing import Any
 
-import anyio.to_thread
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -21,8 +20,6 @@ from teamlore_api.routes import agents, auth, memory, operations, people, worksp
 from teamlore_api.services import Services
 
 _FOR_PROGRAMS = ("api", "mcp", "metrics", "openapi.json", ".well-known")
-_THREADS = 128
-"""A write that waits for its turn holds a thread, and reads must still find one."""
 
 
 def create_app(services: Services) -> FastAPI:
@@ -31,7 +28,6 @@ def create_app(services: Services) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        anyio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
         async with mcp.running():
             yield
 

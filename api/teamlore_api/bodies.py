@@ -9,11 +9,14 @@ from urllib.parse import parse_qsl
 from starlette.requests import ClientDisconnect, Request
 
 from teamlore import ErrorCode, TeamloreError
+from teamlore.access.callers import Caller
+from teamlore.access.roles import allows
 from teamlore.contract import limits
 
 SMALL = 256 * 2**10
 """The bytes of a form, or of any request that carries no memory."""
 _FORM_FIELDS = 200
+_PARTS = 200_000
 
 # The closing quote is optional, so that a string which never ends is scanned only once.
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
@@ -49,6 +52,14 @@ async def read_form(request: Request) -> dict[str, str]:
         request.state.form = {name: value.replace("\r\n", "\n") for name, value in fields}
     form: dict[str, str] = request.state.form
     return form
+
+
+def check_breadth(body: bytes, caller: Caller) -> None:
+    """Only an import has very many parts, and parsing millions would hold the whole process up."""
+    # Those inside strings count too, because a list may be sent as a string.
+    parts = sum(map(body.count, (b",", b"[", b"{")))
+    if parts > _PARTS and not allows(caller, "import"):
+        raise limits.too_large("The request", parts, _PARTS, "commas and brackets")
 
 
 def check_nesting(body: bytes, envelope: int = 0) -> None:

@@ -1,5 +1,6 @@
 """Around every request: its id, the Host and Origin checks, safe headers, the log and the count."""
 
+import asyncio
 import logging
 import re
 import secrets
@@ -59,8 +60,15 @@ class Edge:
         token = request_id.set(id)
         try:
             host, origin = request.headers.get("host", ""), request.headers.get("origin")
-            self._services.site.check(scope["scheme"], host, origin)
+            # A load balancer asks by whatever name it has, or by none, and the answer is no secret.
+            if scope["path"] != "/api/health":
+                self._services.site.check(scope["scheme"], host, origin)
             await self._app(scope, receive, send_with_headers)
+        except asyncio.CancelledError:
+            if not status:
+                stopped = TeamloreError(ErrorCode.UNAVAILABLE, "The server stopped before this was answered.")
+                await self._refuse(request, stopped)(scope, receive, send_with_headers)
+            raise
         except Exception as error:
             refusal = self._services.told(error) if isinstance(error, TeamloreError) else _failure(error, id)
             if not status:

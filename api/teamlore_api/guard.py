@@ -13,7 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from teamlore import ErrorCode, Memory, Person, TeamloreError
-from teamlore.access.callers import Caller, Identity, Key, SignedIn, no_such_workspace
+from teamlore.access.callers import Caller, Identity, Key, SignedIn, no_such_workspace, pinned
 from teamlore.contract.administration import OWN_WORKSPACE
 from teamlore.folding import fold_name
 from teamlore.management import Management
@@ -73,18 +73,14 @@ async def visitor(
     token: Annotated[str | None, Security(_COOKIE)],
 ) -> Access | Browser:
     """An agent in its own workspace, or a person. Beside an Authorization header, a cookie is ignored."""
-    services = services_of(request)
     if bearer is not None:
-        key = Key(bearer.credentials)
-        return _noted(
-            request, Access(services, key, await run_in_threadpool(services.installation.caller, key))
-        )
+        return await _access(request, Key(bearer.credentials))
     if not token or "authorization" in request.headers:
         raise TeamloreError(
             ErrorCode.UNAUTHENTICATED,
             "Send an agent's key as Authorization: Bearer teamlore_sk_..., or sign in.",
         )
-    person = await run_in_threadpool(services.accounts.person, token)
+    person = await run_in_threadpool(services_of(request).accounts.person, token)
     if request.method not in _READS:
         shown = request.headers.get(cookies.CSRF_HEADER)
         if shown is None and request.headers.get("content-type", "").startswith("application/x-www-form"):
@@ -116,10 +112,7 @@ async def _in_workspace(
         if workspace != OWN_WORKSPACE and not visitor.caller.is_in(workspace):
             raise no_such_workspace()
         return visitor
-    services = services_of(request)
-    caller = await run_in_threadpool(services.installation.caller, SignedIn(visitor.token, workspace))
-    # By id from here on, in case the name passes to another workspace meanwhile.
-    return _noted(request, Access(services, SignedIn(visitor.token, caller.workspace_id), caller, visitor))
+    return await _access(request, SignedIn(visitor.token, workspace), visitor)
 
 
 InWorkspace = Annotated[Access, Depends(_in_workspace)]
@@ -142,6 +135,7 @@ def count_attempt(request: Request, account: str) -> None:
     rates.spend("sign_in", fold_name(account))
 
 
-def _noted(request: Request, access: Access) -> Access:
-    request.state.caller = access.caller
-    return access
+async def _access(request: Request, identity: Identity, browser: Browser | None = None) -> Access:
+    services = services_of(request)
+    caller = request.state.caller = await run_in_threadpool(services.installation.caller, identity)
+    return Access(services, pinned(identity, caller), caller, browser)

@@ -1,7 +1,7 @@
 """A caller's operations, under its rate limits and counted in the metrics, whichever way they arrive."""
 
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from teamlore import ExportResult, ImportResult
 from teamlore.access.callers import Caller, Identity
@@ -45,7 +45,9 @@ class MeteredStore(LocalStore):
         """Count one call against the caller's limit."""
         self._services.rates.spend(kind, self._who)
 
-    def _metered(self, operation: str) -> AbstractContextManager[None]:
-        if operation in _RATES:
-            self.spend(_RATES[operation])
-        return self._services.metrics.operation(operation)
+    @contextmanager
+    def _metered(self, operation: str) -> Iterator[None]:
+        with self._services.metrics.operation(operation):
+            if operation in _RATES:
+                self.spend(_RATES[operation])
+            yield

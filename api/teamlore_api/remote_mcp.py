@@ -11,12 +11,15 @@ from starlette.types import Message, Receive, Scope, Send
 from teamlore import TeamloreError
 from teamlore.contract import limits
 from teamlore.sdk import memory_over
-from teamlore_api.bodies import check_nesting, read_body
+from teamlore_api.bodies import check_breadth, check_nesting, read_body
 from teamlore_api.guard import BEARER, Access, visitor
+from teamlore_api.lanes import in_lane
 from teamlore_api.services import services_of
 from teamlore_mcp import surrogates
 from teamlore_mcp.server import RequestContext, Work, build_server
+from teamlore_mcp.tools import TOOLS
 
+_OPERATIONS = {tool.name: tool.operation.name for tool in TOOLS}
 _ENVELOPE = 2
 """The message and its `params` are around a tool's arguments."""
 _GROWTH = 16
@@ -43,7 +46,7 @@ class RemoteMcp:
         access = await visitor(request, await BEARER(request), None)
         assert isinstance(access, Access)
         request.state.memory = memory_over(access.store, request.query_params.get("project"))
-        body = await run_in_threadpool(_checked, await read_body(request, limits.REQUEST_BYTES))
+        body = await run_in_threadpool(_checked, await read_body(request, limits.REQUEST_BYTES), access)
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def receive_again() -> Message:
@@ -53,8 +56,9 @@ class RemoteMcp:
 
     async def run(self, context: RequestContext, work: Work) -> dict[str, Any]:
         request = cast(Request, context.request)
+        operation = _OPERATIONS.get(str((context.params or {}).get("name")))
         try:
-            return await run_in_threadpool(work, request.state.memory)
+            return await in_lane(operation, lambda: work(request.state.memory))
         except TeamloreError as error:
             request.state.error = error.code
             raise services_of(request).told(error) from None
@@ -66,6 +70,7 @@ class RemoteMcp:
         """The store has been open since the server started."""
 
 
-def _checked(body: bytes) -> bytes:
+def _checked(body: bytes, access: Access) -> bytes:
+    check_breadth(body, access.caller)
     check_nesting(body, _ENVELOPE)
     return surrogates.disguised(body).encode()

@@ -22,6 +22,8 @@ from teamlore_api.site import Site
 
 _GRACE = 30
 """Seconds that requests in flight are given to finish."""
+_PATIENCE = 12.0
+"""A write gives up before its client does, so that retries do not pile up and a stop can wait for it."""
 _KEEP_ALIVE = 130
 """Longer than proxies keep an idle connection, or they would send requests down one that is closing."""
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -47,7 +49,10 @@ def serve(
 ) -> None:
     """Serve until SIGINT or SIGTERM, then finish the requests in flight. Port 0 takes a free one."""
     site, rates = Site(settings, host), Rates(settings)
-    with _bound(host, port) as listener, closing(Installation(settings, background=True)) as installation:
+    with (
+        _bound(host, port) as listener,
+        closing(Installation(settings, background=True, patience=_PATIENCE)) as installation,
+    ):
         services = Services(installation, Accounts(installation), site, rates, Metrics())
         server = uvicorn.Server(
             uvicorn.Config(
@@ -56,7 +61,7 @@ def serve(
                 access_log=False,
                 server_header=False,
                 ws="none",
-                forwarded_allow_ips=settings.trusted_proxies or ["127.0.0.1", "::1"],
+                forwarded_allow_ips=site.proxies,
                 timeout_keep_alive=_KEEP_ALIVE,
                 timeout_graceful_shutdown=_GRACE,
             )

@@ -62,7 +62,7 @@ class Accounts:
             raise _not_the_password(f"{email} has an account here, and that is not its password.")
         password_hash = None if shows_password else hash_password(password, email)
 
-        with self._installation.changing() as change:
+        with self._installation.changing(joining=seen.workspace_id) as change:
             found = invitations.find(change.connection, link_token, change.now)
             if (found.has_account, found.password_hash) != (seen.has_account, seen.password_hash):
                 raise TeamloreError(ErrorCode.STALE, "The account changed meanwhile. Open the link again.")

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Literal, Self
 
 from teamlore.access import invitations, people, workspaces
-from teamlore.access.callers import Identity, no_such_workspace
+from teamlore.access.callers import no_such_workspace
 from teamlore.access.identities import local_identity, require_owner
 from teamlore.access.members import ADMINISTRATOR, member_id
 from teamlore.access.passwords import hash_password
@@ -13,7 +13,6 @@ from teamlore.access.people import Change
 from teamlore.contract.fields import Grant, PersonRole, Role
 from teamlore.contract.names import email_address, workspace_name
 from teamlore.contract.views import Agent, Person, Workspace
-from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.installation import Installation
 from teamlore.management import Management
 from teamlore.sdk import StrPath
@@ -69,7 +68,7 @@ class Admin:
 
     def create_agent(self, name: str, *, role: Role = "subagent", grants: Sequence[Grant] = ()) -> Agent:
         """Make an agent. The result has its key, which is never shown again."""
-        return Management(self._installation, self._made_on_first_use()).create_agent(name, role, grants)
+        return self._manage_new().create_agent(name, role, grants)
 
     def agents(self) -> list[Agent]:
         """Every agent, revoked ones too, oldest first."""
@@ -96,16 +95,14 @@ class Admin:
         email, password_hash = email_address(email), None
         if password is not None:
             password_hash = hash_password(password, email)
-        workspace_id = self._installation.caller(self._made_on_first_use()).workspace_id
+        people.checked_role(role)
+        with self._database.read() as connection:
+            people.refuse_known(connection, email, role, self._settings.workspace or DEFAULT_WORKSPACE)
+        workspace = self._manage_new().workspace()
         with self._changing() as change:
-            if people.find_person(change.connection, email):
-                raise TeamloreError(
-                    ErrorCode.VALIDATION,
-                    f"{email} has an account. Give it a role here with: "
-                    f"teamlore person set {email} --role {role}",
-                )
+            people.refuse_known(change.connection, email, role, workspace.name)
             people.create_account(change, email, password_hash)
-            people.set_role(change, workspace_id, email, people.checked_role(role))
+            people.set_role(change, workspace.workspace_id, email, role)
             people.set_operator(change, email, operator)
             return self._person(change, email, link=password is None)
 
@@ -133,9 +130,9 @@ class Admin:
         """Void a person's password and sessions. Without `password`, the result has a link that sets one."""
         password_hash = None if password is None else hash_password(password, email)
         with self._changing() as change:
-            email = people.known_person(change.connection, email).email
-            people.set_password(change, email, password_hash)
-            return self._person(change, email, link=password is None)
+            person = people.known_person(change.connection, email)
+            people.take_back(change, person, password_hash)
+            return self._person(change, person.email, link=password is None)
 
     def remove_person(self, email: str) -> Person:
         """End an account, in every workspace and browser. What they wrote and decided stays."""
@@ -158,12 +155,14 @@ class Admin:
     def _manage(self, workspace: str | None = None) -> Management:
         """Only a new agent or person makes its workspace, so that a mistyped name leaves nothing behind."""
         if workspace is None and self._settings.workspace in (None, DEFAULT_WORKSPACE):
-            return Management(self._installation, self._made_on_first_use())
+            return self._manage_new()
         found = self.workspace(self._settings.workspace or "" if workspace is None else workspace)
         return Management(self._installation, workspaces.administrator_of(found.workspace_id))
 
-    def _made_on_first_use(self) -> Identity:
-        return local_identity(self._database, self._settings, self._installation.clock)
+    def _manage_new(self) -> Management:
+        """The configured workspace, made if need be."""
+        identity = local_identity(self._database, self._settings, self._installation.clock)
+        return Management(self._installation, identity)
 
     def _changing(self) -> AbstractContextManager[Change]:
         return self._installation.changing(member_id("person", ADMINISTRATOR))

@@ -54,7 +54,7 @@ def check_workspace(memory: Memory) -> Iterator[Check]:
             status="warning",
             detail=f"Every record is by {overview.authors[0].agent_name}. Subagents that share an identity "
             "share authorship, so none is credited for another's use of its work. "
-            "Give each its own: teamlore connect claude-code --subagents",
+            "Give each its own key or, on the local store, run: teamlore connect claude-code --subagents",
         )
 
 

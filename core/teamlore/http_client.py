@@ -1,5 +1,6 @@
 """Posting to a Teamlore server with an agent's key: time-outs, retries, and errors as ours."""
 
+import math
 import random
 import time
 from contextlib import suppress
@@ -26,12 +27,12 @@ class InDoubtError(TeamloreError):
 
 
 @dataclass(frozen=True)
-class _Setback:
-    """A failure that may pass. It is `harmless` if the server certainly did nothing."""
+class _Failure:
+    """It is `harmless` if the server certainly did nothing. `wait` is None if a retry would not help."""
 
     error: TeamloreError
     harmless: bool
-    wait: float = 0.0
+    wait: float | None = 0.0
 
 
 class HttpClient:
@@ -45,11 +46,10 @@ class HttpClient:
                 "TEAMLORE_API_URL is set, but TEAMLORE_API_KEY holds no key. "
                 "Set it to an agent's key, or unset the URL to use the local store.",
             )
-        self._where = _host_of(settings.api_url or "")
+        self._where = _base_url(settings.api_url or "")
         self._timeout = settings.api_timeout or _DEFAULT_TIMEOUT
         self._client = httpx2.Client(
-            # People paste the address that they gave an MCP client.
-            base_url=(settings.api_url or "").rstrip("/").removesuffix("/mcp"),
+            base_url=self._where,
             headers={"Authorization": f"Bearer {key}", "Content-Type": "application/json"},
         )
 
@@ -65,12 +65,14 @@ class HttpClient:
         while True:
             left = min(timeout, max(deadline - time.monotonic(), 0.01))
             outcome = self._attempt(path, body, result, left, timeout)
-            if not isinstance(outcome, _Setback):
+            if not isinstance(outcome, _Failure):
                 return outcome
             harmless &= outcome.harmless
-            # Spread out, so that agents which failed together do not all come back together.
-            pause = max(outcome.wait, pauses.pop(0) * random.uniform(0.75, 1.25)) if pauses else None
-            if pause is None or not (repeatable or harmless) or time.monotonic() + pause >= deadline:
+            pause = math.inf
+            if pauses and outcome.wait is not None and (repeatable or harmless):
+                # Spread out, so that agents which failed together do not all come back together.
+                pause = max(outcome.wait, pauses.pop(0) * random.uniform(0.75, 1.25))
+            if time.monotonic() + pause >= deadline:
                 raise outcome.error if harmless else InDoubtError(*outcome.error.args)
             time.sleep(pause)
 
@@ -80,23 +82,26 @@ class HttpClient:
 
     def _attempt(
         self, path: str, body: bytes, result: type[ResultT], left: float, timeout: float
-    ) -> ResultT | _Setback:
+    ) -> ResultT | _Failure:
         try:
             response = self._client.post(path, content=body, timeout=left)
         except httpx2.HTTPError as error:
             slow = isinstance(error, httpx2.TimeoutException)
             what = f"did not answer within {timeout:g} seconds" if slow else f"cannot be reached ({error})"
-            return _Setback(self._unreachable(what), isinstance(error, _NEVER_SENT))
-        refusal = self._unreachable(f"answered HTTP {response.status_code}, but not as Teamlore does")
+            return _Failure(self._unreachable(what), isinstance(error, _NEVER_SENT))
+        status, asked = response.status_code, response.headers.get("Retry-After", "")
+        refusal = self._unreachable(f"answered HTTP {status}, but not as Teamlore does")
+        if response.has_redirect_location:
+            # It is not followed, as that would hand the key to whatever it names.
+            target = response.url.join(response.headers["Location"])
+            refusal = self._unreachable(f"redirects to {target.scheme}://{target.netloc.decode()}")
         with suppress(ValueError, KeyError, TypeError):
             if response.is_success:
                 return result.model_validate_json(response.content)
             refusal = _refusal(response.json()["error"])
-        if response.status_code not in _MAY_PASS:
-            raise refusal
-        asked = response.headers.get("Retry-After", "")
-        # The store may have gone away in the middle of a commit, so only a 429 is sure to have done nothing.
-        return _Setback(refusal, response.status_code == 429, float(asked) if asked.isdecimal() else 0)
+        wait = (float(asked) if asked.isdecimal() else 0.0) if status in _MAY_PASS else None
+        # Even UNAVAILABLE leaves a doubt, since the store can go away in the middle of a commit.
+        return _Failure(refusal, 300 <= status < 500, wait)
 
     def _unreachable(self, what: str) -> TeamloreError:
         return TeamloreError(
@@ -105,16 +110,18 @@ class HttpClient:
         )
 
 
-def _host_of(url: str) -> str:
-    """The URL without any password in it, for messages."""
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable():
-            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-    except ValueError:
-        pass
+def _base_url(url: str) -> str:
+    # People paste the address that they gave an MCP client.
+    base = url.rstrip("/").removesuffix("/mcp")
+    with suppress(ValueError):
+        parts = urlsplit(base)
+        # A user and password would take the key's place in the request.
+        bare = parts.username is None and not (parts.query or parts.fragment) and base.isprintable()
+        if bare and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return base
     raise TeamloreError(
-        ErrorCode.VALIDATION, "TEAMLORE_API_URL must be a URL, such as https://memory.example."
+        ErrorCode.VALIDATION,
+        "TEAMLORE_API_URL must be a URL with no password or query, such as https://memory.example.",
     )
 
 

@@ -14,6 +14,7 @@ from teamlore.ledger.uses import UseLog
 from teamlore.memory.expiry import log_expiries, unlogged_expiries
 from teamlore.settings import Settings
 from teamlore.store.database import BRIEFLY, PATIENCE, Database, lock_installation
+from teamlore.store.locks import wait_for_workspace
 from teamlore.times import Clock, system_clock, to_micros
 
 if TYPE_CHECKING:
@@ -21,14 +22,20 @@ if TYPE_CHECKING:
 
 
 class Installation:
-    """Threads may share it. `background` is as for `Memory`."""
+    """Threads may share it. `background` is as for `Memory`; a write waits up to `patience` seconds."""
 
     def __init__(
-        self, settings: Settings, clock: Clock = system_clock, *, background: bool | None = False
+        self,
+        settings: Settings,
+        clock: Clock = system_clock,
+        *,
+        background: bool | None = False,
+        patience: float = PATIENCE,
     ) -> None:
         self.settings = settings
         self.clock = clock
         self.background = background
+        self._patience = patience
         self.database = Database(settings.store_url)
         self.where = self.database.where
         self.uses = UseLog(self.database, timer=background is not False)
@@ -88,20 +95,26 @@ class Installation:
         identity: Identity,
         operation: str,
         workspace: str | None = None,
-        patience: float = PATIENCE,
+        patience: float | None = None,
         *,
         wide: bool = False,
     ) -> Iterator[WriteContext]:
         """Write, on the terms of `reading`."""
+        patience = patience or self._patience
         with writing(self.database, identity, self.clock, patience, wide=wide) as context:
             _authorise(context, operation, workspace)
             log_expiries(context)
             yield context
 
     @contextmanager
-    def changing(self, actor_id: str | None = None) -> Iterator[Change]:
-        """Change accounts, which belong to no workspace. The caller decides who may."""
-        with self.database.write() as (connection, origin_id):
+    def changing(self, actor_id: str | None = None, *, joining: str | None = None) -> Iterator[Change]:
+        """Change accounts, which belong to no workspace. The caller decides who may.
+
+        `joining` names a workspace that the change will lock.
+        """
+        if joining:
+            wait_for_workspace(self.database, joining, self._patience)
+        with self.database.write(self._patience) as (connection, origin_id):
             lock_installation(connection)
             yield Change(connection, origin_id, to_micros(self.clock()), actor_id)
 

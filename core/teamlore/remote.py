@@ -1,16 +1,17 @@
 """Runs operations on a Teamlore server."""
 
 import json
+import logging
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from urllib.parse import quote
 
 from teamlore.contract import limits
-from teamlore.contract.administration import IMPORT_ROWS_ROUTE, OWN_WORKSPACE
+from teamlore.contract.administration import EXPORT_ALL_ROUTE, IMPORT_ROWS_ROUTE, OWN_WORKSPACE
 from teamlore.contract.names import workspace_name
-from teamlore.contract.operations import EXPORT, Operation, RequestT, ResultT
-from teamlore.contract.requests import RETRY_KEY_PREFIX, ExportRequest, WriteRequest
+from teamlore.contract.operations import INSPECT, Operation, RequestT, ResultT
+from teamlore.contract.requests import RETRY_KEY_PREFIX, ExportRequest, InspectRequest, Request, WriteRequest
 from teamlore.contract.results import ExportResult, ImportResult, ReindexResult
 from teamlore.errors import TeamloreError
 from teamlore.formats.checking import checked_entries
@@ -21,8 +22,10 @@ from teamlore.transport import Progress
 
 _SECONDS_A_ROW = 0.01
 """Added to the time-out of an import. It is several times what a row takes."""
-_WAIT_FOR_A_PAGE = 120.0
-"""An export has many pages, so it waits out a rate limit instead of losing those that it has."""
+_EXPORT_SECONDS = 300.0
+"""Added to the time-out of a whole export, whose size is not known beforehand."""
+
+_log = logging.getLogger(__name__)
 
 
 class RemoteStore:
@@ -32,6 +35,8 @@ class RemoteStore:
         workspace = quote(workspace_name(settings.workspace)) if settings.workspace else OWN_WORKSPACE
         self._base = f"api/workspaces/{workspace}/"
         self._http = HttpClient(settings)
+        if settings.agent:
+            _log.warning("The key decides who calls, so the agent name %a is not used.", settings.agent)
 
     def call(self, operation: Operation[RequestT, ResultT], request: RequestT) -> ResultT:
         if not isinstance(request, WriteRequest):
@@ -42,16 +47,10 @@ class RemoteStore:
             return self._send(operation, request.model_copy(update={"idempotency_key": key}))
 
     def export_all(self, request: ExportRequest) -> ExportResult:
-        whole = self._send(EXPORT, request)
-        while whole.next_cursor:
-            page = self._send(
-                EXPORT, request.model_copy(update={"cursor": whole.next_cursor}), _WAIT_FOR_A_PAGE
-            )
-            whole.records += page.records
-            whole.links += page.links
-            whole.conflicts += page.conflicts
-            whole.next_cursor, whole.notes = page.next_cursor, page.notes
-        return whole
+        # One request, because pages would each show another moment.
+        return self._http.post(
+            self._base + EXPORT_ALL_ROUTE, _body(request), ExportResult, longer=_EXPORT_SECONDS
+        )
 
     def import_rows(
         self, rows: Callable[[], Iterable[Row]], *, dry_run: bool, progress: Progress
@@ -77,15 +76,20 @@ class RemoteStore:
             )
 
     def reindex(self, progress: Progress, *, prune: bool) -> ReindexResult:
+        # So that a wrong key or address is not reported as done.
+        self._send(INSPECT, InspectRequest.parse({"conflictStatus": "open", "maxItems": 0}))
         return ReindexResult(embedded=0, notes=["The server embeds its own records, in the background."])
 
     def close(self) -> None:
         self._http.close()
 
-    def _send(self, operation: Operation[RequestT, ResultT], request: RequestT, longer: float = 0) -> ResultT:
-        body = request.model_dump_json(exclude_defaults=True).encode()
-        longer += len(getattr(request, "records", ())) * _SECONDS_A_ROW
-        return self._http.post(self._base + operation.route, body, operation.result, longer=longer)
+    def _send(self, operation: Operation[RequestT, ResultT], request: RequestT) -> ResultT:
+        longer = len(getattr(request, "records", ())) * _SECONDS_A_ROW
+        return self._http.post(self._base + operation.route, _body(request), operation.result, longer=longer)
+
+
+def _body(request: Request) -> bytes:
+    return request.model_dump_json(exclude_defaults=True).encode()
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from teamlore.errors import ErrorCode, TeamloreError
+from teamlore.origins import origin_of
 
 DEFAULT_WORKSPACE = "default"
 CONFIG_FILE = "config.toml"
@@ -55,7 +56,13 @@ class Settings:
     @property
     def site(self) -> str:
         """Where people reach the server, for the links that they are given."""
-        return (self.public_url or f"http://{DEFAULT_HOST}:{DEFAULT_PORT}").rstrip("/")
+        url = (self.public_url or f"http://{DEFAULT_HOST}:{DEFAULT_PORT}").rstrip("/")
+        if origin_of(url) is None:
+            raise TeamloreError(
+                ErrorCode.VALIDATION,
+                "TEAMLORE_PUBLIC_URL must be a scheme and a host alone, such as https://memory.example.",
+            )
+        return url
 
     def to_environment(self) -> dict[str, str]:
         """The variables that give another client these settings."""

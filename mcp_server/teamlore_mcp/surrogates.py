@@ -1,7 +1,7 @@
 """Carrying text that is not valid Unicode as far as the core, which refuses it with the field and place.
 
 The SDK's parser would reject the whole message as a bare "Parse error". So each lone surrogate, and each
-byte that is not UTF-8, crosses it as a NUL and a number. No valid text holds a NUL, so none is mistaken.
+byte that is not UTF-8, crosses it as a NUL and a number. A real NUL does too, so none is mistaken.
 """
 
 import re
@@ -9,7 +9,7 @@ from typing import Any
 
 _ESCAPE = re.compile(
     r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
-    r"|\\u(?P<escaped>[dD][89a-fA-F][0-9a-fA-F]{2})|\\\\|(?P<raw>[\ud800-\udfff])"
+    r"|\\u(?P<escaped>0000|[dD][89a-fA-F][0-9a-fA-F]{2})|\\\\|(?P<raw>[\ud800-\udfff])"
 )
 _DISGUISED = re.compile("\0lone([0-9a-fA-F]{4})")
 

@@ -99,10 +99,20 @@ def test_bad_bodies_get_clear_refusals(serve, key):
     assert client.post(ADD, json={"text": '\\"' + "[{" * 500}).status_code == 200
 
 
+def test_only_those_who_may_import_may_send_very_many_parts(serve, admin, key):
+    api, body = serve(), b'{"text":"x","tags":"[%s0]"}' % (b"0," * 300_000)
+    subagent = api.client(admin.create_agent("subagent").key)
+
+    for response in (subagent.post(ADD, content=body), subagent.post("/mcp", content=tool_call(body))):
+        assert said(response) == (413, "TOO_LARGE")
+        assert "commas and brackets" in response.text
+    assert "tags has 300,001 entries" in api.client(key).post(ADD, content=body).text
+
+
 def test_text_that_cannot_be_stored_is_refused_alike_by_rest_and_mcp(backend, serve, key):
     client = serve().client(key)
 
-    for text in (rb"a\u0000b", rb"a\ud800b", b"a\xffb"):
+    for text in (rb"a\u0000lone0041", rb"a\ud800b", b"a\xffb"):
         body = b'{"text":"%s"}' % text
         rest = client.post(ADD, content=body)
         tool = client.post("/mcp", content=tool_call(body), headers=MCP).json()["result"]
@@ -178,6 +188,8 @@ def test_another_sites_form_cannot_sign_a_browser_in(serve, owner):
     [
         ("TEAMLORE_PUBLIC_URL", "memory.example"),
         ("TEAMLORE_PUBLIC_URL", "https://example.com/lore"),
+        ("TEAMLORE_ALLOWED_HOSTS", "api,https://memory.example"),
+        ("TEAMLORE_TRUSTED_PROXIES", "10.0.0.0/33"),
         ("TEAMLORE_RATE_LIMIT_WRITES", "lots"),
         ("TEAMLORE_REDIS_URL", "hunter2@cache"),
     ],

@@ -19,6 +19,8 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,re
 def test_no_request_that_the_document_suggests_gets_a_500(backend, caller, serve, key, tmp_path):
     with Admin() as admin:
         admin.create_person("owner@example.com", operator=True, password=PASSWORD)
+        admin.create_person("target@example.com", role="viewer")
+        admin.create_agent("target")
         workspace_id = admin.workspace("default").workspace_id
     api = serve(env=UNLIMITED)
     if caller == "agent":
@@ -29,7 +31,10 @@ def test_no_request_that_the_document_suggests_gets_a_500(backend, caller, serve
         headers = {"Cookie": cookie, "X-CSRF-Token": browser.headers["X-CSRF-Token"]}
         # These two would end the run's own session or workspace. The table of routes tries them.
         selection = ["--exclude-operation-id", "sign_out", "--exclude-operation-id", "delete_workspace"]
-    (tmp_path / "schemathesis.toml").write_text(f'[parameters]\n"path.workspace" = "{workspace_id}"\n')
+    (tmp_path / "schemathesis.toml").write_text(
+        f'[parameters]\n"path.workspace" = "{workspace_id}"\n'
+        '"path.agent" = "target"\n"path.email" = "target@example.com"\n'
+    )
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{api.url}/openapi.json", *selection]
     command += ["--checks", CHECKS, "--seed", SEED, "--max-examples", EXAMPLES, "--phases", "fuzzing"]
     command += ["--generation-database", "none", "--no-color", "--suppress-health-check", "all"]
@@ -42,5 +47,5 @@ def test_no_request_that_the_document_suggests_gets_a_500(backend, caller, serve
     )
     answered = [(line["route"], line["status"]) for line in api.log if line["message"] == "request"]
     reached = {route.rpartition("/")[2] for route, status in answered if status == 200}
-    assert {"recall", "inspect", "export", "merge"} <= reached
+    assert {"add", "recall", "inspect", "export", "merge", "usage"} <= reached
     assert max(status for _, status in answered) < 500

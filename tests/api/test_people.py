@@ -64,7 +64,10 @@ def test_an_account_from_the_command_line_voids_the_setup_link_and_gets_a_link_o
     cli("person", "set", "viewer@example.com", "--role", "admin")
     assert places(browser) == {"default": "admin"}
     assert "admin of default" in cli("person", "list").out
-    assert "has an account" in cli("person", "create", "viewer@example.com", code=1).err
+    again = cli("person", "create", "viewer@example.com", "--workspace", "new one", code=1).err
+    assert "has an account, in default" in again
+    assert "--workspace 'new one'" in again
+    assert "new one" not in cli("workspace", "list").out
 
     cli("person", "reset-password", "viewer@example.com", "--password-stdin", stdin=f"{OTHER}\r\n")
     assert browser.get("/api/auth/me").status_code == 401
@@ -179,6 +182,15 @@ def test_links_die_when_replaced_withdrawn_or_their_maker_is_demoted(backend, se
     boss.patch(f"{PEOPLE}/deputy@example.com", json={"role": "viewer"})
 
     assert [accept(api, link).status_code for link in (replaced, withdrawn, kept_back)] == [404] * 3
+
+
+def test_resetting_a_password_voids_the_links_that_the_account_made(serve, owner, admin):
+    api = serve()
+    link = invite(api.sign_in(owner), "thief@example.com", "admin")
+
+    admin.reset_password(owner)
+
+    assert accept(api, link).status_code == 404
 
 
 def test_two_administrators_cannot_remove_each_other_at_once(backend, serve, owner):

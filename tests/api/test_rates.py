@@ -40,6 +40,10 @@ def test_a_client_waits_out_a_short_limit(serve, key):
     with Memory(api_url=api.url, api_key=key) as memory:
         assert not any(memory.add(text).replayed for text in ("One", "Two", "Three"))
         assert memory.inspect().total == 3
+    assert (
+        'teamlore_operations_total{operation="add",outcome="RATE_LIMITED"}'
+        in api.client().get("/metrics").text
+    )
 
 
 def test_guessing_is_limited_for_each_account_and_each_address(serve, owner):

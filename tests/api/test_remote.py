@@ -13,7 +13,7 @@ from tests.serving import HttpMcp
 
 @pytest.fixture
 def proxy(serve):
-    """Each entry of `.plan` spoils one request: `drop` and `stall` its reply, or a status instead of it."""
+    """Each entry of `.plan` is for one request: `drop`, `stall` or `spoil` its reply, or give a status."""
     client, finished = serve().client(), threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
@@ -28,6 +28,8 @@ def proxy(serve):
             )
             if fault == "stall":
                 finished.wait()
+            if fault == "spoil":
+                self.send_error(500)
             if fault is None:
                 self.send_response(reply.status_code)
                 self.end_headers()
@@ -61,15 +63,16 @@ def test_a_write_whose_reply_was_lost_is_sent_again_and_stored_once(
     assert person.inspect().total == 2
 
 
-def test_when_retries_run_out_the_error_gives_the_key_that_makes_a_repeat_safe(
-    proxy, key, memory_of, person, refusal
+@pytest.mark.parametrize("faults", [["drop"] * 4, ["drop", 404], ["spoil"]], ids=str)
+def test_an_error_that_leaves_a_doubt_gives_the_key_that_makes_a_repeat_safe(
+    proxy, key, memory_of, person, refusal, faults
 ):
     remote = memory_of(api_url=proxy.url, api_key=key)
-    proxy.plan = ["drop"] * 4
+    proxy.plan = list(faults)
 
     error = refusal(remote.add, "Hello", type="message")
 
-    assert (error.code, len(proxy.bodies)) == ("UNREACHABLE", 4)
+    assert (error.code, len(proxy.bodies)) == ("UNREACHABLE", len(faults))
     assert remote.add("Hello", type="message", idempotency_key=error.details["idempotencyKey"]).replayed
     assert person.inspect().total == 1
 
@@ -117,13 +120,19 @@ def test_something_that_is_not_our_server_is_unreachable(proxy, key, memory_of, 
     proxy.plan = [404]
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        dead = f"http://user:hunter2@127.0.0.1:{closed.getsockname()[1]}"
+        dead = f"http://127.0.0.1:{closed.getsockname()[1]}"
         errors = [refusal(memory_of(api_url=where, api_key=key).add, "Hi") for where in (proxy.url, dead)]
 
     assert [error.code for error in errors] == ["UNREACHABLE", "UNREACHABLE"]
     assert "HTTP 404" in errors[0].message
-    assert "hunter2" not in errors[1].message
     assert not any("may have been" in error.message for error in errors)
+
+
+def test_a_url_with_a_password_or_a_query_is_refused_and_not_repeated(proxy, key, memory_of, refusal):
+    for url in (proxy.url.replace("//", "//user:hunter2@"), f"{proxy.url}/mcp?project=hunter2"):
+        error = refusal(memory_of(api_url=url, api_key=key).recall)
+        assert (error.code, proxy.bodies) == ("VALIDATION", [])
+        assert "hunter2" not in error.message
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -148,4 +157,6 @@ def test_doctor_checks_the_server_and_admin_commands_point_to_the_console(serve,
 
     assert "default, as lead" in cli("doctor", env=env).out
     assert "not known" in cli("doctor", env={**env, "TEAMLORE_API_KEY": "teamlore_sk_0"}, code=1).out
+    assert "not known" in cli("reindex", env={**env, "TEAMLORE_API_KEY": "teamlore_sk_0"}, code=1).err
+    assert "The key decides" in cli("add", "Hello", "--agent", "planner", env=env).err
     assert "console" in cli("agent", "list", env=env, code=1).err

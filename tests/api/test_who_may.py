@@ -56,6 +56,7 @@ TABLE = {
     f"POST {API}/memory/import": (LEADS, {"records": [{"text": "New"}]}),
     f"POST {API}/memory/import-rows": (LEADS, {"rows": [{"place": "row 1", "data": {"text": "New"}}]}),
     f"POST {API}/memory/export": (LEADS, {}),
+    f"POST {API}/memory/export-all": (LEADS, {}),
     f"GET {API}/agents": (ITS_PEOPLE, None),
     f"POST {API}/agents": (ADMINS, {"name": "new"}),
     f"PATCH {API}/agents/{{agent}}": (ADMINS, {"role": "lead"}),

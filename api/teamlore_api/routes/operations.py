@@ -22,6 +22,7 @@ _PATIENCE = 4.0
 _log = logging.getLogger(__name__)
 
 
+@router.head("/api/health", include_in_schema=False)
 @router.get("/api/health", **shaped(Health))
 async def health(request: Request) -> Response:
     """Makes a real write, and answers 503 if the store does not take it."""
@@ -31,7 +32,11 @@ async def health(request: Request) -> Response:
         # On a thread of its own, as requests that wait for the store may have taken all the others.
         installation, thread = services_of(request).installation, anyio.CapacityLimiter(1)
         state.probe = asyncio.create_task(anyio.to_thread.run_sync(_writable, installation, limiter=thread))
-    if not await asyncio.shield(state.probe):
+    # The patience covers only a wait for other writers, and a database can also just hang.
+    answered, _ = await asyncio.wait([state.probe], timeout=_PATIENCE + 2)
+    if not answered:
+        _log.error("The store has not answered a write for %g seconds.", _PATIENCE + 2)
+    if not (answered and state.probe.result()):
         raise TeamloreError(ErrorCode.UNAVAILABLE, "The store cannot be written. The server's log says why.")
     return reply(Health(version=__version__))
 

@@ -10,7 +10,6 @@ from fastapi import Depends
 from starlette.requests import Request
 from starlette.responses import Response
 
-from teamlore.contract import limits
 from teamlore.contract.base import Arguments, Result
 from teamlore_api.bodies import SMALL, json_object, read_body
 
@@ -24,12 +23,7 @@ async def _small_body(request: Request) -> bytes:
     return await read_body(request, SMALL)
 
 
-async def _large_body(request: Request) -> bytes:
-    return await read_body(request, limits.REQUEST_BYTES)
-
-
 SmallBody = Annotated[bytes, Depends(_small_body)]
-LargeBody = Annotated[bytes, Depends(_large_body)]
 """Name it after the guard among a route's parameters, so that a stranger's body is never read."""
 
 

@@ -58,7 +58,9 @@ def _check_mcp() -> Check:
             recalled = await call(client, "memory_recall", query="doctor")
         if [item["refs"][0]["recordId"] for item in recalled["items"]] != [written["recordId"]]:
             raise RuntimeError("it did not recall what it had just written")
-        return f"A new server listed {len(tools)} tools in {seconds:.1f} s, then wrote and recalled."
+        return (
+            f"A server on a scratch store listed {len(tools)} tools in {seconds:.1f} s, wrote and recalled."
+        )
 
     try:
         with tempfile.TemporaryDirectory(prefix="teamlore-doctor-") as home:

@@ -43,7 +43,8 @@ def import_files(
         result = memory.import_files(
             files, scope=scope, date_order=date_order, encoding=encoding, dry_run=dry_run, progress=progress
         )
-        if not (dry_run or no_wait):
+        # A server embeds by itself.
+        if not (dry_run or no_wait or common.settings().api_url):
             # The records are stored by now, so this must not be reported as a failed import.
             try:
                 result.warnings += memory.reindex(progress=progress).notes

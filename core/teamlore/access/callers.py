@@ -27,15 +27,14 @@ _BY_EMAIL = _CALLER.where(
     members.c.kind == "person",
     members.c.role.is_not(None),
 )
-# A backend whose writers do not exclude each other queues them on the workspace's row.
-_LOCKING = {found: found.with_for_update(of=workspaces) for found in (_BY_KEY, _BY_ID, _BY_EMAIL)}
 
 
 @dataclass(frozen=True, slots=True)
 class Key:
-    """An agent that shows its key."""
+    """An agent that shows its key. `workspace_id`, once known, saves each write a look for it."""
 
     secret: str
+    workspace_id: str | None = None
 
     def __repr__(self) -> str:
         return "Key(...)"
@@ -84,8 +83,8 @@ class Caller:
         return refers_to(workspace, self.workspace_id, self.workspace_name)
 
 
-def authenticate(connection: Connection, identity: Identity, now: int, *, lock: bool) -> Caller:
-    """The caller, or the reason that there is none. `lock` takes the workspace for writing."""
+def authenticate(connection: Connection, identity: Identity, now: int) -> Caller:
+    """The caller, or the reason that there is none."""
     values: dict[str, Any]
     if isinstance(identity, Key):
         statement, values = _BY_KEY, {"key_hash": key_hash(identity.secret)}
@@ -97,7 +96,7 @@ def authenticate(connection: Connection, identity: Identity, now: int, *, lock: 
         values = {"workspace": workspace, "workspace_key": fold_name(workspace), "email_key": email_key}
     else:
         statement, values = _BY_ID, {"workspace": identity.workspace_id, "member": identity.member_id}
-    row = connection.execute(_LOCKING[statement] if lock else statement, values).first()
+    row = connection.execute(statement, values).first()
     if row is None:
         if not isinstance(identity, Key):
             raise no_such_workspace()
@@ -109,6 +108,13 @@ def authenticate(connection: Connection, identity: Identity, now: int, *, lock: 
     if row.revoked_at is not None:
         raise revoked(row.name)
     return _caller(row)
+
+
+def pinned(identity: Identity, caller: Caller) -> Identity:
+    """The identity with its workspace's id, which unlike a name cannot pass to another."""
+    if isinstance(identity, SignedIn):
+        return SignedIn(identity.token, caller.workspace_id)
+    return Key(identity.secret, caller.workspace_id) if isinstance(identity, Key) else identity
 
 
 def _caller(row: Row[Any]) -> Caller:

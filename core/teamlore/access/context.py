@@ -7,9 +7,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from teamlore.access.callers import Caller, Identity, authenticate
+from teamlore.access.callers import Caller, Identity, SignedIn, authenticate, pinned
 from teamlore.store.database import PATIENCE, Database, lock_installation
 from teamlore.store.events import EventKind, Journal
+from teamlore.store.locks import lock_workspace, wait_for_workspace
 from teamlore.times import Clock, to_micros
 
 
@@ -50,7 +51,7 @@ def reading(database: Database, identity: Identity, clock: Clock) -> Iterator[Co
     """Read as somebody."""
     with database.read() as connection:
         now = to_micros(clock())
-        yield Context(connection, authenticate(connection, identity, now, lock=False), now)
+        yield Context(connection, authenticate(connection, identity, now), now)
 
 
 @contextmanager
@@ -61,12 +62,20 @@ def writing(
 
     A `wide` write also changes what workspaces have in common, such as their names or the people.
     """
-    with database.write(patience) as (connection, origin_id):
+    workspace_id = None if isinstance(identity, SignedIn) else identity.workspace_id
+    if workspace_id is None:
+        with reading(database, identity, clock) as context:
+            identity, workspace_id = pinned(identity, context.caller), context.workspace_id
+    if wide:
+        wait_for_workspace(database, workspace_id, patience)
+    with database.write(patience, workspace_id) as (connection, origin_id):
         if wide:
             lock_installation(connection)
-        caller = authenticate(connection, identity, to_micros(clock()), lock=True)
-        # Read once the lock is held, so that times follow the order of commits.
+        lock_workspace(connection, workspace_id)
+        # Both are read once the lock is held: times then follow the order of commits, and a write that
+        # queued behind its caller's revocation sees it.
         now = to_micros(clock())
+        caller = authenticate(connection, identity, now)
         journal = Journal(connection, caller.workspace_id, caller.last_event, origin_id, now)
         yield WriteContext(connection, caller, now, journal)
         journal.flush()

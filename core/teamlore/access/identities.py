@@ -2,7 +2,7 @@
 
 import logging
 
-from teamlore.access.callers import Identity, Key, Trusted, no_such_workspace
+from teamlore.access.callers import Identity, Key, Trusted, no_such_workspace, pinned
 from teamlore.access.context import reading, writing
 from teamlore.access.members import create_agent, find_member
 from teamlore.access.roles import LEAD
@@ -32,7 +32,7 @@ def local_identity(database: Database, settings: Settings, clock: Clock) -> Iden
                 raise no_such_workspace()
             if settings.agent and fold_name(settings.agent) != fold_name(context.caller.name):
                 _log.warning("The key decides who calls: %s, not %a.", context.caller.name, settings.agent)
-        return key
+            return pinned(key, context.caller)
     name = agent_name(settings.agent) if settings.agent else None
     administrator = administrator_of(_workspace_id(database, settings.workspace or DEFAULT_WORKSPACE, clock))
     return _agent(database, administrator, name, clock) if name else administrator

@@ -1,11 +1,13 @@
 """People's accounts, and their roles in workspaces. Changes need the installation's lock."""
 
+import shlex
 from dataclasses import dataclass
 from typing import Any, get_args
 
 from sqlalchemy import Connection, Row, and_, delete, insert, select, update
 
 from teamlore.access import invitations
+from teamlore.access.callers import no_such_workspace
 from teamlore.access.members import give_role
 from teamlore.access.roles import ADMIN
 from teamlore.access.sessions import end_sessions
@@ -15,6 +17,7 @@ from teamlore.contract.views import Member, Membership, Person
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.folding import fold_name
 from teamlore.store.events import Journal
+from teamlore.store.locks import lock_workspace
 from teamlore.store.tables import members, people, workspaces
 from teamlore.times import to_datetime
 
@@ -47,6 +50,19 @@ def known_person(connection: Connection, email: str) -> Row[Any]:
     if person is None:
         raise TeamloreError(ErrorCode.NOT_FOUND, f"{email} has no account. See: teamlore person list")
     return person
+
+
+def refuse_known(connection: Connection, email: str, role: str, workspace: str) -> None:
+    """Refuse to make an account that exists, and say how it could be given that role instead."""
+    if (known := find_person(connection, email)) is None:
+        return
+    places = ", ".join(place.name for place in person_view(connection, known).workspaces)
+    raise TeamloreError(
+        ErrorCode.VALIDATION,
+        f"{email} has an account, in {places or 'no workspace'}. Any administrator can invite any address, "
+        "so make sure that it is theirs, or invite them in the console. To give the account a role: "
+        f"teamlore person set {email} --role {role} --workspace {shlex.quote(workspace)}",
+    )
 
 
 def person_view(connection: Connection, person: Row[Any]) -> Person:
@@ -96,6 +112,13 @@ def set_password(change: Change, email: str, password_hash: str | None, *, keepi
     invitations.withdraw(change.connection, email, None)
 
 
+def take_back(change: Change, person: Row[Any], password_hash: str | None) -> None:
+    """Reset a password. The account may have been stolen, so the invitations made from it are void too."""
+    set_password(change, person.email, password_hash)
+    for place in person_view(change.connection, person).workspaces:
+        invitations.withdraw_made_by(change.connection, person.email, place.workspace_id)
+
+
 def set_operator(change: Change, email: str, operator: bool) -> None:
     """An operator is an administrator of every workspace. A former one keeps those roles until changed."""
     connection = change.connection
@@ -125,8 +148,8 @@ def set_role(change: Change, workspace_id: str, email: str, role: str | None) ->
             f"{member.email} is an operator, and so administers every workspace. "
             f"End that first: teamlore person set {member.email} --no-operator",
         )
-    this = workspaces.c.id == workspace_id
-    last = connection.execute(select(workspaces.c.last_event).where(this).with_for_update()).scalar_one()
+    if (last := lock_workspace(connection, workspace_id)) is None:
+        raise no_such_workspace()
     journal = Journal(connection, workspace_id, last, change.origin_id, change.now)
     give_role(connection, journal, workspace_id, email, role, actor_id=change.actor_id, now=change.now)
     journal.flush()

@@ -30,18 +30,23 @@ _LEAST_ROLE = {
 _FOR_PEOPLE = (VIEWER, ADMIN)
 
 
+def allows(caller: "Caller", operation: str) -> bool:
+    """Whether the operation is within the caller's role."""
+    least = _LEAST_ROLE[operation]
+    if caller.kind == "agent" and least in _FOR_PEOPLE:
+        return False
+    return _RANKS.get(caller.role, -1) >= _RANKS[least] or (operation == "resolve" and may_settle(caller))
+
+
 def require(caller: "Caller", operation: str) -> None:
     """Refuse an operation that is above the caller's role."""
+    if allows(caller, operation):
+        return
     least = _LEAST_ROLE[operation]
-    high_enough = _RANKS.get(caller.role, -1) >= _RANKS[least]
     if caller.kind != "agent":
-        if high_enough:
-            return
         least, why = ADMIN, "A viewer only reads. Ask an administrator of this workspace."
     elif least in _FOR_PEOPLE:
         why = "Only people see and manage a workspace's agents and members. Sign in to the console."
-    elif high_enough or (operation == "resolve" and may_settle(caller)):
-        return
     else:
         why = (
             f"The agent {caller.name} is a {caller.role}, and {operation} needs the role {least}. "

@@ -46,7 +46,7 @@ class Sides:
     @contextmanager
     def writing(self, workspace_id: str, actor_id: str | None = None) -> Iterator[WriteContext]:
         """Change the copy with an administrator's sight. Its events name `actor_id`, if there is one."""
-        caller = authenticate(self.copy, administrator_of(workspace_id), self.now, lock=True)
+        caller = authenticate(self.copy, administrator_of(workspace_id), self.now)
         journal = Journal(self.copy, workspace_id, caller.last_event, self.origin_id, self.now)
         yield WriteContext(self.copy, replace(caller, id=actor_id or caller.id), self.now, journal)
         journal.flush()

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from teamlore.contract.base import Arguments, Result
 from teamlore.contract.fields import Grant, Name, Password, PersonRole, Role, Value, no_more_than
+from teamlore.contract.requests import Many
 from teamlore.contract.views import Agent, Invitation, Member, Person, Workspace
 
 Grants = Annotated[list[Grant], no_more_than(10)]
@@ -13,6 +14,7 @@ Grants = Annotated[list[Grant], no_more_than(10)]
 OWN_WORKSPACE = "-"
 """In a route, stands for the key's workspace. No workspace can have this name."""
 IMPORT_ROWS_ROUTE = "memory/import-rows"
+EXPORT_ALL_ROUTE = "memory/export-all"
 
 
 class SignIn(Arguments):
@@ -90,7 +92,7 @@ class ImportRow(Arguments):
 class ImportRows(Arguments):
     """The rows of whole files, all or none. Only the size of a request limits their number."""
 
-    rows: list[ImportRow] = Field(default_factory=list)
+    rows: Many[ImportRow] = Field(default_factory=list)
     dry_run: bool = Field(False, description="Report what would happen, and store nothing.")
 
 

@@ -119,7 +119,7 @@ def _is_unset(value: Any) -> bool:
 def _decoded(text: str) -> Any:
     try:
         return json.loads(text, parse_float=Decimal)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError, ArithmeticError):
         return text
 
 

@@ -1,9 +1,9 @@
 """One request type for each operation. A field without a description is accepted but not advertised."""
 
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self, TypeVar
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import FailFast, Field, field_validator, model_validator
 
 from teamlore.contract import limits
 from teamlore.contract.base import Arguments
@@ -31,6 +31,10 @@ from teamlore.contract.fields import (
 )
 
 Tags = Annotated[list[Tag], no_more_than(limits.TAGS)]
+Types = Annotated[list[RecordType], no_more_than(limits.TAGS)]
+_Entry = TypeVar("_Entry")
+Many = Annotated[list[_Entry], FailFast()]
+"""A list with no limit of its own. Explaining every bad member of a long one could take gigabytes."""
 AuthorKind = Literal["agent", "person"]
 
 RETRY_KEY_PREFIX = "teamlore-retry:"
@@ -94,7 +98,9 @@ class AddRequest(WriteRequest, RecordFields):
         None, description="Write a new version of this record of yours; omitted fields are kept."
     )
     expected_version: Ordinal | None = Field(None, description="Refuse unless this is its current version.")
-    clear: list[Clearable] | None = Field(None, description="Fields to empty; [] or null empties none.")
+    clear: Annotated[list[Clearable], no_more_than(limits.TAGS)] | None = Field(
+        None, description="Fields to empty; [] or null empties none."
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -201,8 +207,8 @@ class ImportConflict(Arguments):
     lifted_at: Moment | None = None
     previous_conflict_id: KeptId | None = None
     revision: Ordinal = 1
-    sides: list[ImportSide] = Field(default_factory=list)
-    proposals: list[ImportRuling] = Field(default_factory=list)
+    sides: Many[ImportSide] = Field(default_factory=list)
+    proposals: Many[ImportRuling] = Field(default_factory=list)
     resolution: ImportRuling | None = None
 
 
@@ -212,8 +218,8 @@ class ImportRequest(WriteRequest):
     records: Annotated[list[ImportRecord], no_more_than(limits.IMPORT_RECORDS)] = Field(
         default_factory=list, description="At most 1,000, each with the fields of a memory_add."
     )
-    links: list[ImportLink] = Field(default_factory=list)
-    conflicts: list[ImportConflict] = Field(default_factory=list)
+    links: Many[ImportLink] = Field(default_factory=list)
+    conflicts: Many[ImportConflict] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _has_something(self) -> Self:
@@ -255,7 +261,7 @@ class RecallRequest(Request):
     query: Value | None = Field(None, description="A question or keywords. Omit it for a briefing.")
     topic: Name | None = Field(None, description="Only this topic.")
     project: Name | None = Field(None, description=_PROJECT_FILTER)
-    types: list[RecordType] | None = Field(None, description="Default: all but message.")
+    types: Types | None = Field(None, description="Default: all but message.")
     tags: Tags | None = Field(None, description="Only records with all of these.")
     author: Name | None = Field(None, description="An agent's name or id, or a claimed author.")
     since: Moment | None = Field(None, description="Earliest occurredAt, ISO 8601.")
@@ -285,7 +291,7 @@ class InspectRequest(Request):
     topic: Name | None = Field(None, description="Only this topic.")
     project: Name | None = Field(None, description=_PROJECT_FILTER)
     search: Value | None = Field(None, description="Literal text to look for, ignoring case.")
-    types: list[RecordType] | None = Field(None, description="Default: all.")
+    types: Types | None = Field(None, description="Default: all.")
     conflict_id: Name | None = Field(None, description="One conflict, with the records on its sides.")
     conflict_status: ConflictStatus | Literal["all"] | None = Field(
         None, description="List conflicts instead of records."

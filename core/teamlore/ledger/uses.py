@@ -13,12 +13,12 @@ from teamlore.contract.requests import RecallRequest
 from teamlore.contract.results import RecallResult
 from teamlore.errors import TeamloreError
 from teamlore.store.database import BRIEFLY, Database, batches
-from teamlore.store.tables import recall_days, records, uses, workspaces
+from teamlore.store.locks import lock_workspace
+from teamlore.store.tables import recall_days, records, uses
 from teamlore.times import DAY
 
 _WRITE_AFTER = 2.0
 
-_LOCK = select(workspaces.c.id).where(workspaces.c.id == bindparam("workspace")).with_for_update()
 _RECORDS = select(records.c.id, records.c.pk).where(
     records.c.workspace_id == bindparam("workspace"), records.c.id.in_(bindparam("ids", expanding=True))
 )
@@ -111,7 +111,7 @@ class UseLog:
         for workspace_id, tally in tallies.items():
             try:
                 with self._database.write(4 * BRIEFLY, workspace_id) as (connection, _):
-                    if connection.scalar(_LOCK, {"workspace": workspace_id}):
+                    if lock_workspace(connection, workspace_id) is not None:
                         _add_recalls(connection, workspace_id, tally)
                         _add_uses(connection, workspace_id, tally)
             except TeamloreError as error:

@@ -9,6 +9,8 @@ from teamlore.errors import ErrorCode, TeamloreError
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 REVISION = select(table("alembic_version", column("version_num")))
+MOVED = "moved from "
+"""Begins the revision of a store that another has taken over from."""
 
 
 @cache
@@ -34,6 +36,12 @@ def is_current(connection: Connection, where: str) -> bool:
 
 def refuse_newer(revision: str, where: str) -> None:
     """Raise if this release does not know the revision."""
+    if revision.startswith(MOVED):
+        raise TeamloreError(
+            ErrorCode.UNAVAILABLE,
+            f"The store at {where} was moved to PostgreSQL. "
+            "Restart this process, or set TEAMLORE_DATABASE_URL to the new database.",
+        )
     if revision not in known_revisions():
         raise TeamloreError(
             ErrorCode.UNAVAILABLE,

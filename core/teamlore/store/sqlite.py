@@ -15,7 +15,7 @@ from teamlore.store.ids import digest
 
 _READ_PATIENCE = 30.0
 _EVENTS = "SELECT coalesce(sum(last_event), 0) FROM workspaces"
-_DAMAGED = "it is damaged or is not a database. Put a backup in its place"
+_DAMAGED = "it is damaged or is not a database. Bring a backup back with: teamlore restore FILE"
 _UNWRITABLE = "it cannot be written. Check the permissions of the file and its folder"
 _BUSY = "another process has kept it locked for too long, perhaps with a large import. Try again"
 _CAUSES = {

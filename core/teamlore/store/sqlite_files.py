@@ -7,10 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, text
 
-from teamlore.store.schema import REVISION
-
-MOVED = "moved from "
-"""Begins the revision of a store that another has taken over from."""
+from teamlore.store.schema import MOVED, REVISION
 
 _SCHEME = "sqlite:///"
 _ENDINGS = ("", "-wal", "-shm", "-journal", "-mark")
