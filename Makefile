@@ -38,7 +38,7 @@ dev: .venv/.dev-installed
 	$(BIN)/python -m pip install --quiet -r requirements/dev.txt
 	@touch $@
 
-# PostgreSQL with pgvector, Redis and Compose. TEST_PROGRAMS names a folder that has them already.
+# PostgreSQL with pgvector, Redis, Compose and Caddy. TEST_PROGRAMS names a folder that has them already.
 services: dev
 	$(BIN)/python -m tests.set_up_services
 

@@ -56,6 +56,6 @@ def test_links_between_pages_lead_to_a_page_and_heading():
     ]
     assert links
     for page, file, anchor in links:
-        text = (page.parent / file if file else page).read_text("utf-8")
+        text = (page.parent / file if file else page).read_text("utf-8", "replace")
         headings = [title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.MULTILINE)]
         assert not anchor or anchor in headings, (page.name, file, anchor)
