@@ -1,8 +1,13 @@
 """A restore brings back no access that was ended, and takes none away."""
 
+from contextlib import closing
+
 import pytest
 
 import teamlore
+from teamlore.accounts import Accounts
+from teamlore.installation import Installation
+from teamlore.settings import load_settings
 from tests.backups.stores import PASSWORD, accounts_of, assert_logs_are_whole, files_holding, rows, said
 from tests.memory.replies import refusal
 
@@ -144,3 +149,24 @@ def test_a_store_that_is_behind_takes_what_the_backup_ended(
         refusal("UNAUTHENTICATED", accounts.person, session)
         assert all(accounts.sign_in(email, NEW_PASSWORD) for email in (BEN, CAI))
     assert_logs_are_whole(standby)
+
+
+def test_a_record_that_was_made_private_is_not_shared_again(backend, planner, builder, backed_up, restored):
+    salary = planner.add("The salary is 140k.").record_id
+    backed_up()
+    planner.add(corrects_record_id=salary, scope="private")
+
+    assert restored().kept.private_records == 1
+
+    assert (builder.recall("salary").matched, builder.inspect().total) == (0, 0)
+    assert [item.text for item in planner.recall("salary").items] == ["The salary is 140k."]
+
+
+def test_a_server_that_is_left_with_no_account_is_told_so(planner, backed_up, restored, tmp_path):
+    planner.add("Old.")
+    backed_up()
+    url = f"sqlite:///{tmp_path / 'server.db'}"
+    with closing(Installation(load_settings(database_url=url))) as server:
+        Accounts(server).setup_link("")
+
+    assert any("nobody can sign in" in note for note in restored(url=url).notes)

@@ -5,12 +5,15 @@ import pty
 import sqlite3
 import subprocess
 import sys
+import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 from teamlore import ErrorCode, TeamloreError
+from teamlore.backups import restore as restoring
 from teamlore.store.database import Database
 from tests.backups.stores import as_store, opened, rows, said
 from tests.memory.replies import refusal
@@ -89,7 +92,7 @@ def test_a_backup_replaces_only_a_backup(planner, backed_up, restored, file, hom
     assert said(planner) == ["One.", "Two."]
 
 
-def test_the_wrong_store_does_not_replace_a_good_backup(planner, backed_up, file, tmp_path):
+def test_the_wrong_store_does_not_replace_a_good_backup(planner, memory_of, backed_up, file, tmp_path):
     planner.add("Old.")
     backed_up()
     good, elsewhere = file.read_bytes(), tmp_path / "elsewhere.db"
@@ -97,6 +100,8 @@ def test_the_wrong_store_does_not_replace_a_good_backup(planner, backed_up, file
     assert not elsewhere.exists()
     with opened(f"sqlite:///{elsewhere}"):
         refusal("NOT_FOUND", backed_up, url=f"sqlite:///{elsewhere}")
+    memory_of("planner", database_url=f"sqlite:///{elsewhere}").add("The first word after the loss.")
+    assert "another store" in refusal("VALIDATION", backed_up, url=f"sqlite:///{elsewhere}").message
     assert file.read_bytes() == good
 
 
@@ -162,6 +167,32 @@ def test_a_damaged_store_still_says_what_was_forgotten(closed_store, restored, m
     assert (len(asked), result.kept.forgotten_records) == (1, 1)
     assert said(memory_of()) == ["Old."]
     assert (home / result.set_aside).exists()
+
+
+def test_what_a_damaged_store_takes_during_its_restore_is_kept_or_refused(
+    closed_store, restored, memory_of, monkeypatch
+):
+    with closing(sqlite3.connect(closed_store)) as driver:
+        [(page,)] = driver.execute("SELECT rootpage FROM sqlite_master WHERE name = 'usage_reports'")
+    with closed_store.open("r+b") as store:
+        store.seek((page - 1) * 4096)
+        store.write(b"\xff" * 4096)
+    monkeypatch.setattr(Database, "scrub", lambda *_: True)
+    running, swap, late = memory_of(), restoring.put_in_place, []
+
+    def swap_under_a_writer(*files):
+        late.append(pool.submit(running.add, "Too late."))
+        time.sleep(0.5)
+        return swap(*files)
+
+    monkeypatch.setattr(restoring, "put_in_place", swap_under_a_writer)
+    with ThreadPoolExecutor(1) as pool:
+        result = restored(confirm=lambda _: running.forget(topic="general"))
+
+    assert result.kept.forgotten_records == 2
+    assert late[0].exception().code == "UNAVAILABLE"
+    running.close()
+    assert said(memory_of()) == []
 
 
 def test_the_log_of_a_deleted_store_is_not_played_into_the_new_one(server, cli, file, home, memory_of):

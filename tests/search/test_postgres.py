@@ -241,3 +241,10 @@ def test_a_connection_lost_in_the_middle_of_a_search_is_a_clean_error(sql, plann
         patch.setattr(index, "gather", cut)
         assert refusal(planner.recall, "cache").code == ErrorCode.UNAVAILABLE
     assert planner.recall("cache").matched == 1
+
+
+def test_a_version_with_very_many_longer_forms_is_answered(planner):
+    addresses = [f"10.0.{n // 250}.{n % 250}" for n in range(20_000)]
+    planner.import_records({"text": " ".join(addresses[n : n + 1000])} for n in range(0, 20_000, 1000))
+
+    assert planner.recall("10.0").matched == 20

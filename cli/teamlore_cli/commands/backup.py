@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _KEPT = {
     "forgotten_records": "forgotten records",
+    "private_records": "records made private",
     "deleted_workspaces": "deleted workspaces",
     "new_workspaces": "new workspaces (emptied)",
     "agents": "agents added, changed or revoked",
@@ -29,9 +30,7 @@ _KEPT = {
 
 def backup(
     common: Common,
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A new file, or an earlier backup to replace.")
-    ],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file, or this store's earlier backup.")],
 ) -> None:
     """Write the whole store to one file. Servers and agents can keep working.
 

@@ -3,12 +3,15 @@
 from contextlib import closing
 from pathlib import Path
 
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
 from teamlore.access.identities import require_owner
 from teamlore.backups import marks
 from teamlore.backups.results import BackupResult, Holdings
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.settings import Settings
-from teamlore.store.backup_files import check_place, write_backup
+from teamlore.store.backup_files import check_place, peek, write_backup
 from teamlore.store.database import Database, lock_installation
 from teamlore.store.sqlite_files import file_of
 from teamlore.times import Clock, system_clock, to_micros
@@ -29,12 +32,31 @@ def back_up(settings: Settings, file: Path, clock: Clock = system_clock) -> Back
                 made_at, holds = clock(), Holdings.of(connection)
                 if holds.is_empty:
                     raise nothing_at(database.where)
+                if _is_of_another(file, connection):
+                    raise TeamloreError(
+                        ErrorCode.VALIDATION,
+                        f"{file} is the backup of another store than {database.where}, so it was left "
+                        "untouched. If this store was lost, restore that file. If not, choose another name.",
+                    )
                 if notes or marks.present(connection) <= marks.stored(connection):
                     write_backup(connection, file, to_micros(made_at))
                     break
             notes = _mark(database)
     size = file.stat().st_size
     return BackupResult(file=str(file.absolute()), size=size, made_at=made_at, holds=holds, notes=notes)
+
+
+def _is_of_another(file: Path, store: Connection) -> bool:
+    """After a loss, the first agent to come back makes a new store, and the next job would back that up."""
+    if not file.exists():
+        return False
+    ours = marks.known(store)
+    try:
+        with peek(file) as earlier:
+            return ours.isdisjoint(marks.known(earlier))
+    except DBAPIError:
+        # It is empty or damaged, and so no loss.
+        return False
 
 
 def _mark(database: Database) -> list[str]:

@@ -35,8 +35,8 @@ def move(settings: Settings, url: str) -> MoveResult:
         raise nothing_at(str(store))
     # Writers wait from the first row that is read until the old store refuses them, so none is lost.
     with (
-        closing(Database(settings.store_url)) as old,
         closing(Database(url)) as new,
+        closing(Database(settings.store_url)) as old,
         old.write() as (source, _),
     ):
         holds = Holdings.of(source)
@@ -60,6 +60,11 @@ def move(settings: Settings, url: str) -> MoveResult:
         f"{store} still holds all that was moved, and no forget reaches it. "
         "Delete it once the new store works.",
     ]
+    if os.environ.get("PGPASSWORD"):
+        notes.append(
+            "PGPASSWORD is not saved, and MCP clients do not pass it on. If the URL has no password, "
+            "put it in ~/.pgpass."
+        )
     return MoveResult(store=new.where, old_store=old.where, holds=holds, saved_in=saved_in, notes=notes)
 
 

@@ -6,8 +6,9 @@ content again, not even in its log or in a transaction that fails.
 
 import logging
 import os
-from collections.abc import Callable
-from contextlib import closing, suppress
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, func, select, update
@@ -17,6 +18,7 @@ from teamlore.backups import marks
 from teamlore.backups.discarded import count_discarded
 from teamlore.backups.keeping_access import AccessKeeper
 from teamlore.backups.keeping_forgotten import keep_forgotten
+from teamlore.backups.keeping_private import keep_private
 from teamlore.backups.results import Discarded, Holdings, Kept, RestoreResult
 from teamlore.backups.sides import Sides
 from teamlore.settings import Settings
@@ -24,7 +26,7 @@ from teamlore.store.backup_files import private_copy
 from teamlore.store.copying import lock_everything, replace_rows
 from teamlore.store.database import Database, mark_for_scrub
 from teamlore.store.sqlite_files import file_of, is_damaged, put_in_place, url_of, with_companions
-from teamlore.store.tables import workspaces
+from teamlore.store.tables import invitations, people, workspaces
 from teamlore.times import Clock, system_clock, to_datetime, to_micros
 
 Confirm = Callable[[RestoreResult], None]
@@ -32,6 +34,10 @@ Confirm = Callable[[RestoreResult], None]
 
 _UNRELATED = "The backup is of another store, so none of this one's workspaces, agents and people is kept."
 _UNCHECKED = "Whatever was forgotten, deleted or revoked after the backup is back, and must be ended again."
+_NOBODY = (
+    "The backup has no account, so nobody can sign in. Restart the server for a new link, "
+    "or run: teamlore person create EMAIL --operator"
+)
 _UNSCRUBBED = "The store was too busy or too full to clear its files of the old rows. Run teamlore doctor."
 
 _log = logging.getLogger(__name__)
@@ -79,9 +85,20 @@ class _Restoring:
 
     def as_new_file(self, store: Path) -> RestoreResult:
         """For a SQLite store that is missing or damaged. What is there stays until the new one is whole."""
-        result = self._salvage(store) if store.exists() else None
-        if result and self._confirm:
-            self._confirm(result)
+        if self._confirm:
+            with _what_is_left(store, locked=False) as live:
+                expected = self._salvage(live, store, rehearsal=True)
+            if expected:
+                self._confirm(expected)
+        # A damaged store may still take writes, and a forget among them must not be missed.
+        with ExitStack() as held:
+            result = self._salvage(held.enter_context(_what_is_left(store, locked=True)), store)
+            if sys.platform == "win32":
+                # It renames no open file, so there the swap fails if anybody else has the store.
+                held.close()
+            return self._swap(store, result)
+
+    def _swap(self, store: Path, result: RestoreResult | None) -> RestoreResult:
         draft = store.with_name(f".{store.name}.{os.getpid()}.draft")
         aside = store.with_name(f"{store.name}.damaged-{self._clock():%Y%m%d-%H%M%S}-{os.getpid()}")
         try:
@@ -99,11 +116,12 @@ class _Restoring:
                 leftover.unlink(missing_ok=True)
         return result
 
-    def _salvage(self, store: Path) -> RestoreResult | None:
+    def _salvage(self, live: Connection | None, store: Path, rehearsal: bool = False) -> RestoreResult | None:
         """Damage is often local, and leaves the tombstones and members readable."""
         try:
-            with closing(Database(url_of(store))) as database, database.read() as live:
-                return None if Holdings.of(live).is_empty else self._prepare(live, str(store), damaged=True)
+            if live is None or Holdings.of(live).is_empty:
+                return None
+            return self._prepare(live, str(store), rehearsal=rehearsal, damaged=True)
         except Exception:  # A damaged file can yield any value, and so any error.
             _log.debug("The damaged store cannot be read", exc_info=True)
             return None
@@ -118,9 +136,13 @@ class _Restoring:
             notes: list[str] = []
             access = AccessKeeper(sides, kept, notes)
             if access.related:
-                kept.forgotten_records = sum(keep_forgotten(sides, id) for id in access.keep())
+                for workspace_id in access.keep():
+                    kept.forgotten_records += keep_forgotten(sides, workspace_id)
+                    kept.private_records += keep_private(sides, workspace_id)
             else:
                 notes.append(_UNCHECKED if Holdings.of(live).is_empty else _UNRELATED)
+                if not Holdings.of(copy).people and _expects_people(live):
+                    notes.append(_NOBODY)
             marks.write(copy, marks.present(copy))
             # The time, so that no epoch comes twice even if a store is restored to before an earlier restore.
             last = max(side.scalar(select(func.max(workspaces.c.epoch))) or 0 for side in (live, copy))
@@ -143,9 +165,26 @@ class _Restoring:
             replace_rows(source, target)
 
 
+@contextmanager
+def _what_is_left(store: Path, *, locked: bool) -> Iterator[Connection | None]:
+    """A transaction on a damaged store, if it gives one. `locked` holds its writers off, if it has any."""
+    with ExitStack() as held:
+        live = None
+        with suppress(Exception):  # As in `_salvage`.
+            if store.exists():
+                database = held.enter_context(closing(Database(url_of(store))))
+                live = held.enter_context(database.halted() if locked else database.read())
+        yield live
+
+
 def _count_what_is_readable(sides: Sides, notes: list[str]) -> Discarded:
     try:
         return count_discarded(sides)
     except Exception:  # As in `_salvage`. The count is not worth the tombstones that were just saved.
         notes.append("The store is too damaged to count what was written since the backup.")
         return Discarded()
+
+
+def _expects_people(live: Connection) -> bool:
+    """Whether a server has run on it, and so printed a link or made an account."""
+    return any(live.execute(select(table).limit(1)).first() for table in (people, invitations))

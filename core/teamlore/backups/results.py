@@ -55,6 +55,7 @@ class Kept(Result):
     """What a restore did not undo. `agents` and `people` count those added, changed or ended since."""
 
     forgotten_records: int = 0
+    private_records: int = 0
     deleted_workspaces: int = 0
     new_workspaces: int = 0
     agents: int = 0

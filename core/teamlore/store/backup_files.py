@@ -39,6 +39,17 @@ def check_place(path: Path, store: Path | None) -> None:
         raise _refusal(f"{path} exists and is not a backup, so it was left untouched. Choose another name.")
 
 
+@contextmanager
+def peek(path: Path) -> Iterator[Connection]:
+    """A look into a backup that leaves it as it is."""
+    address = f"{path.resolve().as_uri()}?mode=ro&immutable=1"
+    engine = create_engine(
+        "sqlite://", creator=lambda: sqlite3.connect(address, uri=True), poolclass=NullPool
+    )
+    with engine.connect() as connection:
+        yield connection
+
+
 def write_backup(source: Connection, path: Path, made_at: int) -> None:
     """Copy what the transaction sees. Rows go into a new file, so nothing that was erased comes along."""
     target = path.resolve()

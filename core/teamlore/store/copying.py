@@ -59,6 +59,8 @@ def replace_rows(source: Connection, target: Connection) -> None:
             raise _incomplete(f"the table {name} got {ours[name]:,} rows in place of {theirs[name]:,}")
     if target.dialect.name == "postgresql":
         _advance_sequences(target)
+        # Until autovacuum came, every plan would expect the tables as they were.
+        target.execute(text(f"ANALYZE {', '.join(table.name for table in metadata.sorted_tables)}"))
 
 
 def _advance_sequences(connection: Connection) -> None:

@@ -104,6 +104,13 @@ class Database:
             follow_up = self._backend.follow_up(connection)
         follow_up()
 
+    @contextmanager
+    def halted(self) -> Iterator[Connection]:
+        """A transaction that only reads, while SQLite's writers wait. It touches no file when it ends."""
+        with self._locked(PATIENCE) as connection:
+            yield connection
+            connection.rollback()
+
     def _origin_id(self, connection: Connection, patience: float) -> str:
         """A copy or a restored backup takes a new id, so that no two events are numbered alike."""
         if origin_id := self._valid_origin(connection)[1]:

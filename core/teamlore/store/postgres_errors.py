@@ -44,6 +44,7 @@ _CAUSES = {
     "53": "PostgreSQL is short of memory or another resource. See its log",
     "53100": "PostgreSQL's disk is full. Free some space and try again",
     "53300": _TOO_MANY,
+    "54": "the request is past one of PostgreSQL's limits. If it is a question, make it narrower",
     "55P03": "another process has kept it locked for too long, perhaps with a large import. Try again",
     "57": _LOST,
     "57014": "PostgreSQL cancelled a statement. Check its statement_timeout, and try again",
@@ -87,13 +88,17 @@ def explain(error: BaseException) -> str | None:
     return _CAUSES.get(state) or _CAUSES.get(state[:2])
 
 
-def censor(context: ExceptionContext) -> None:
+def withhold_text(error: psycopg.Error) -> None:
     """Put an error's code and place instead of its text, before anything can log it."""
+    if error.sqlstate is not None:
+        names = filter(None, (error.diag.table_name, error.diag.column_name, error.diag.constraint_name))
+        error.args = (" ".join([f"SQLSTATE {error.sqlstate}", *names]) + ". PostgreSQL's log has the rest.",)
+
+
+def censor(context: ExceptionContext) -> None:
+    """`withhold_text`, also for SQLAlchemy's copy of the error."""
     error = context.original_exception
-    if not isinstance(error, psycopg.Error) or error.sqlstate is None:
-        return
-    names = (error.diag.table_name, error.diag.column_name, error.diag.constraint_name)
-    said = " ".join([f"SQLSTATE {error.sqlstate}", *filter(None, names)]) + ". PostgreSQL's log has the rest."
-    error.args = (said,)
-    if context.sqlalchemy_exception is not None:
-        context.sqlalchemy_exception.args = (f"({type(error).__name__}) {said}",)
+    if isinstance(error, psycopg.Error) and error.sqlstate is not None:
+        withhold_text(error)
+        if context.sqlalchemy_exception is not None:
+            context.sqlalchemy_exception.args = (f"({type(error).__name__}) {error.args[0]}",)

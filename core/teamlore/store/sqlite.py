@@ -97,6 +97,8 @@ class SqliteBackend:
         # IMMEDIATE takes the lock first. A transaction that read and then wrote would fail, not wait.
         with _waiting(connection, patience) as driver:
             driver.execute("BEGIN IMMEDIATE")
+        # Whoever held the lock may have been replacing the file.
+        self._check_file()
 
     def lock_schema(self, connection: Connection) -> None:
         """Every write is the only one."""

@@ -9,9 +9,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import psycopg
 from sqlalchemy import Connection
 
 from teamlore.search.arrays import Floats, Ints
+from teamlore.store.postgres_errors import withhold_text
 
 CONFIDENCE = "coalesce(confidence * 2 ^ 60, -1)"
 """The column as a whole number, which `confidences` reads."""
@@ -60,7 +62,12 @@ class Session:
 
     def rows(self, query: str) -> list[Any]:
         # Not prepared: a plan that suits one workspace or word can be very slow for the next.
-        return list(self._driver.execute(query, self._values, prepare=False, binary=True).fetchall())
+        try:
+            return list(self._driver.execute(query, self._values, prepare=False, binary=True).fetchall())
+        except psycopg.Error as error:
+            # SQLAlchemy, which does this for every other statement, does not see these.
+            withhold_text(error)
+            raise
 
     def number(self, query: str) -> int:
         return int(self.rows(query)[0][0] or 0)

@@ -10,12 +10,14 @@ import regex
 from teamlore.folding import fold_name
 from teamlore.search.dates import Period
 from teamlore.search.postgres.session import Session
+from teamlore.store.database import batches
 
 ALL = " all"
 THREADS = " threads"
 
 _BLOCKS = " days "
 _BLOCK = 16
+_GROUP = 64
 _PLAIN = regex.compile(r"[a-z0-9]+")
 # Stands in a query where the index has the workspace and the kind. PostgreSQL's text cannot hold it.
 _PREFIX = "\0"
@@ -40,7 +42,11 @@ def number(name: str) -> int:
 
 def any_of(tokens: Iterable[str]) -> str:
     """A query for one token or more. Join such queries with `&` and `|`."""
-    return "(" + "|".join(f"'{_PREFIX}{_escaped(token)}'" for token in tokens) + ")"
+    parts = [f"'{_PREFIX}{_escaped(token)}'" for token in tokens]
+    # In groups, because PostgreSQL descends a level for each `|` of a row, and its stack is small.
+    while len(parts) > _GROUP:
+        parts = [f"({'|'.join(group)})" for group in batches(parts, _GROUP)]
+    return f"({'|'.join(parts)})"
 
 
 def held(session: Session, query: str) -> str:

@@ -15,6 +15,7 @@ SAID = {
         *("fact_value", "source", "tags", "links", "terms", "text"),
     ),
     "fact_words": ("word",),
+    "receipts": ("fingerprint",),
     "rulings": ("rationale", "salt"),
 }
 
