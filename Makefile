@@ -8,7 +8,9 @@ TS_CLIENT := tests/mcp/typescript
 demo: install
 	$(BIN)/teamlore demo
 
+# The tests start hundreds of processes. Where PYTHONDONTWRITEBYTECODE is set, each would compile the source.
 test: dev services $(TS_CLIENT)/node_modules/.installed
+	$(BIN)/python -m compileall -q core mcp_server api cli
 	$(BIN)/pytest -n 2
 
 lint: dev
