@@ -29,6 +29,13 @@ _ERROR = {
         }
     },
 }
+_FACT = {"text": "We queue jobs in Redis.", "topic": "jobs", "factKey": "queue.backend", "factValue": "Redis"}
+_EXAMPLES = {
+    "AddRequest": _FACT,
+    "ImportRequest": {"records": [{**_FACT, "externalId": "adr-7"}]},
+    "RecallRequest": {"query": "which queue?"},
+    "UsageRequest": {"reports": [{"generationId": "gen-1"}]},
+}
 
 
 def document(app: FastAPI) -> dict[str, Any]:
@@ -42,6 +49,8 @@ def document(app: FastAPI) -> dict[str, Any]:
         ref_template="#/components/schemas/{model}",
     )
     schemas |= {name: {**schema, "additionalProperties": False} for name, schema in requests["$defs"].items()}
+    for name, example in _EXAMPLES.items():
+        schemas[name]["examples"] = [example]
     schemas["Error"] = _ERROR
 
     codes = ", ".join(f"{code} {status}" for code, status in STATUS.items() if code != ErrorCode.UNREACHABLE)

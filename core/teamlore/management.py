@@ -103,10 +103,18 @@ class Management:
         return member.model_copy(update={"role": role})
 
     def remove_person(self, email: str) -> None:
-        """Take a member out, or withdraw an invitation. What they wrote and decided stays."""
+        """Take a member out. What they wrote and decided stays."""
+        with self._changing() as (change, caller):
+            self._set_role(change, caller, email, None)
+
+    def withdraw_invitation(self, email: str) -> None:
+        """Void a link that has not been used."""
         with self._changing() as (change, caller):
             if not invitations.withdraw(change.connection, email_address(email), caller.workspace_id):
-                self._set_role(change, caller, email, None)
+                raise TeamloreError(
+                    ErrorCode.STALE,
+                    f"{email} has no invitation now, and may have joined. Nothing was changed.",
+                )
 
     def _set_role(self, change: Change, caller: Caller, email: str, role: str | None) -> Member:
         place = (change.connection, caller.workspace_id)

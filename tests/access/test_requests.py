@@ -29,3 +29,11 @@ def test_a_long_list_of_bad_members_is_one_problem(kind, name, refusal):
 def test_a_number_too_large_to_decode_is_bad_input(refusal):
     for arguments in ({"tags": "[1e999999999999999999999]"}, {"links": ["1e9999999999999999999999"]}):
         assert refusal(requests.AddRequest.parse, {"text": "a", **arguments}).code == "VALIDATION"
+
+
+@pytest.mark.parametrize("odd", [{"id": ".."}, {"detectedAt": "9999-12-31T23:59:59.999999Z"}])
+def test_a_conflict_that_could_not_be_reached_or_followed_is_not_imported(odd, refusal):
+    conflict = {"id": "con_1", "status": "open", "detectedAt": "2026-03-01"}
+    requests.ImportRequest.parse({"conflicts": [conflict]})
+
+    assert next(iter(odd)) in refusal(requests.ImportRequest.parse, {"conflicts": [conflict | odd]}).message

@@ -36,7 +36,16 @@ def test_no_request_that_the_document_suggests_gets_a_500(backend, caller, serve
         '"path.agent" = "target"\n"path.email" = "target@example.com"\n'
     )
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{api.url}/openapi.json", *selection]
-    command += ["--checks", CHECKS, "--seed", SEED, "--max-examples", EXAMPLES, "--phases", "fuzzing"]
+    command += [
+        "--checks",
+        CHECKS,
+        "--seed",
+        SEED,
+        "--max-examples",
+        EXAMPLES,
+        "--phases",
+        "examples,fuzzing",
+    ]
     command += ["--generation-database", "none", "--no-color", "--suppress-health-check", "all"]
     command += [word for name, value in headers.items() for word in ("--header", f"{name}: {value}")]
 
@@ -47,5 +56,5 @@ def test_no_request_that_the_document_suggests_gets_a_500(backend, caller, serve
     )
     answered = [(line["route"], line["status"]) for line in api.log if line["message"] == "request"]
     reached = {route.rpartition("/")[2] for route, status in answered if status == 200}
-    assert {"add", "recall", "inspect", "export", "merge", "usage"} <= reached
+    assert {"add", "import", "recall", "inspect", "export", "merge", "usage"} <= reached
     assert max(status for _, status in answered) < 500

@@ -178,7 +178,7 @@ def test_links_die_when_replaced_withdrawn_or_their_maker_is_demoted(backend, se
         set()
     ] * 2
 
-    boss.delete(f"{PEOPLE}/a@example.com")
+    boss.delete(f"{PEOPLE}/a@example.com/invitation")
     boss.patch(f"{PEOPLE}/deputy@example.com", json={"role": "viewer"})
 
     assert [accept(api, link).status_code for link in (replaced, withdrawn, kept_back)] == [404] * 3

@@ -49,6 +49,7 @@ class World:
         self.keys |= {role: management.create_agent(role, role, []).key for role in AGENTS}
         self.keys["revoked key"] = management.create_agent("revoked", "lead", []).key
         management.revoke_agent("revoked")
+        management.invite(email("invited"), "viewer", "")
         lead = memory_over(LocalStore(self._installation, Key(self.keys["lead"])))
         self.record = lead.add("It is a.", fact_key="k", fact_value="a").record_id
         self.conflict = lead.add("It is b.", fact_key="k", fact_value="b").conflicts[0].id

@@ -33,7 +33,8 @@ UNREADABLE = """() => {
     if (!element.checkVisibility()) return false;
     if (element.matches("input, select, textarea")) return !element.labels.length && !element.ariaLabel;
     if (![...element.childNodes].some((node) => node.nodeType === 3 && node.data.trim())) return false;
-    const ratio = light(getComputedStyle(element).color) / light(behind(element));
+    const ink = getComputedStyle(element)[element instanceof SVGElement ? "fill" : "color"];
+    const ratio = light(ink) / light(behind(element));
     return Math.max(ratio, 1 / ratio) < 4.5;
   }).map((element) => element.outerHTML.slice(0, 120));
 }"""
@@ -169,11 +170,15 @@ def test_the_timeline_follows_writes_and_forgets_and_can_be_paused(new_page, sit
 
     page.get_by_role("button", name="Live").click()
     planner.add("Written meanwhile")
+    page.evaluate(
+        "() => { window.asked = 0; const send = fetch; window.fetch = (...a) => (asked++, send(...a)); }"
+    )
     page.clock.run_for(9_000)
     page.get_by_role("button", name="Paused").focus()
-    assert "meanwhile" not in page.content()
+    assert page.evaluate("() => asked") == 0
     page.keyboard.press("Enter")
     after_a_poll().to_contain_text("Written meanwhile")
+    assert page.evaluate("() => asked") > 0
 
 
 def test_a_key_is_copied_survives_a_change_of_theme_and_is_gone_after_a_reload(new_page, site, admin):

@@ -92,3 +92,35 @@ def test_a_viewer_reads_a_conflict_and_cannot_settle_it(viewer, person, planner,
     page.forms[page.action(id)] = {"csrf": page.values("value", name="csrf")[0], "expectedRevision": "1"}
     viewer.send(page, id, 403, choice="both", rationale="I say so.")
     assert (conflict(person, id).status, conflict(person, id).proposals) == ("open", [])
+
+
+def test_a_side_that_an_import_adds_makes_the_page_stale(operator, memory_of, person):
+    there, author = memory_of(workspace="other"), memory_of("planner", workspace="other")
+
+    def bring_over():
+        exported = there.export().to_dict()
+        person.call("import", {name: exported[name] for name in ("records", "conflicts")})
+
+    *_, id = dispute(author, author)
+    bring_over()
+    page = operator.open("/w/default/inbox")
+    author.add("We use sqlite.", fact_key="db.engine", fact_value="sqlite")
+    bring_over()
+
+    assert "sqlite" in operator.send(page, id, 409, choice="both", rationale="Both hold.").text
+    assert conflict(person, id) == conflict(there, id)
+
+
+def test_a_large_conflict_shows_its_whole_decision_and_says_when_that_has_lapsed(operator, person, planner):
+    added = [planner.add(f"{n} " + "long " * 90, fact_key="k", fact_value=f"v{n}") for n in range(20)]
+    id, winner, why = added[-1].conflicts[0].id, added[-1].record_id, "Because " * 110 + "of this."
+    person.resolve(id, chosen_record_id=winner, rationale=why)
+
+    page = operator.open(f"/w/default/conflicts/{id}").text
+    assert why in page
+    assert "no longer holds" not in page
+    assert "v19 (upheld)" in operator.open("/w/default/conflicts?closed=1").text
+
+    planner.add("Changed", corrects_record_id=winner, fact_value="v0")
+    assert "no longer holds" in operator.open(f"/w/default/conflicts/{id}").text
+    assert "(upheld)" not in operator.open("/w/default/conflicts?closed=1").text

@@ -147,7 +147,11 @@ def test_private_work_changes_no_page_of_a_viewer(backend, viewer, operator, clo
     clock.advance(seconds=2)
 
     assert pages(viewer, *own) == before
-    assert [rest for rest, html in pages(operator, *own).items() if html == for_admin[rest]] == []
+    # The control. It looks past the navigation, whose count of conflicts is on every page.
+    after = pages(operator, *own)
+    changed = {rest for rest in after if after[rest].split("<main")[1] != for_admin[rest].split("<main")[1]}
+    assert {"", "/inbox", "/timeline", "/topics", "/agents", f"/records/{first}"} <= changed
+    assert {rest for rest in after if rest.startswith("/search")} <= changed
     viewer.open(f"/w/default/records/{hidden}", 404)
     viewer.open(f"/w/default/conflicts/{hidden_conflict}", 404)
     assert ADMIN not in before["/timeline"]

@@ -99,3 +99,27 @@ def test_a_workspace_is_made_joined_renamed_and_deleted(operator, viewer, admin)
     assert [workspace.name for workspace in admin.workspaces()] == ["default", "Team C"]
     assert "is deleted" in operator.send(settings, "/delete", confirmation="Team C").text
     assert [workspace.name for workspace in admin.workspaces()] == ["default"]
+
+
+def test_withdrawing_an_invitation_never_removes_somebody_who_has_joined(operator, admin, visit):
+    def invite():
+        invited = operator.send(operator.open("/w/default/people"), "/people", email=VIEWER)
+        return invited, re.search(r"/welcome/[\w-]+", invited.html)[0]
+
+    page, link = invite()
+    assert "is withdrawn" in operator.send(page, "/withdraw").text
+    visit().open(link, 404)
+
+    (page, link), guest = invite(), visit()
+    guest.send(guest.open(link), link, password=PASSWORD)
+    assert "may have joined" in operator.send(page, "/withdraw", 409).text
+    guest.open("/w/default")
+
+
+def test_an_agent_whose_name_an_import_spelled_oddly_can_be_revoked(operator, person, admin):
+    person.import_records([{"text": "Old", "record_id": "rec_1", "agent_name": "dev\u00a0bot"}])
+
+    page = operator.send(operator.open("/w/default/agents"), "/agents", name="dev bot")
+    operator.send(page, "/revoke")
+
+    assert [(agent.name, bool(agent.revoked_at)) for agent in admin.agents()] == [("dev bot", True)]

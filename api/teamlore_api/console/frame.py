@@ -30,6 +30,7 @@ _NOTICES = {
     "saved": "Saved. It holds from their next request.",
     "revoked": "The agent is revoked. Its records stay.",
     "removed": "Removed from this workspace.",
+    "withdrawn": "The invitation is withdrawn. Its link no longer works.",
     "renamed": "The workspace is renamed. Keys keep working.",
     "deleted": "The workspace is deleted.",
     "password": "Your password is changed, and your other browsers are signed out.",

@@ -35,6 +35,13 @@ def set_person(access: Managing, email: str, body: SmallBody) -> Response:
 
 @router.delete("/{email}", **shaped(Done))
 def remove_person(access: Managing, email: str) -> Response:
-    """Take a person out of the workspace, or withdraw their invitation."""
+    """Take a person out of the workspace. What they wrote and decided stays."""
     access.management.remove_person(email)
+    return reply(Done())
+
+
+@router.delete("/{email}/invitation", **shaped(Done))
+def withdraw_invitation(access: Managing, email: str) -> Response:
+    """Void a link that has not been used."""
+    access.management.withdraw_invitation(email)
     return reply(Done())

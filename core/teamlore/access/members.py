@@ -73,8 +73,10 @@ def create_agent(context: WriteContext, name: str, role: str, grants: Sequence[s
     if known is None:
         insert_member(context.connection, context.workspace_id, id, "agent", name, role, context.now)
     key = new_key() if keyed else None
-    kind = EventKind.MEMBER_CHANGED if known else EventKind.MEMBER_ADDED
-    context.log(kind, id, {"kind": "agent", **values})
+    context.log(EventKind.MEMBER_ADDED, id, {"kind": "agent", **values})
+    # An import may have spelled the name in a way that no command would accept.
+    if known is not None and known.name_key == fold_name(name):
+        values["name"] = name
     return _changed(context, id, key, **values, key_hash=key_hash(key) if key else None)
 
 
@@ -136,7 +138,7 @@ def give_role(
     else:
         this = (members.c.workspace_id == workspace_id, members.c.id == id)
         connection.execute(update(members).where(*this).values(role=role))
-    kind = EventKind.MEMBER_CHANGED if known else EventKind.MEMBER_ADDED
+    kind = EventKind.MEMBER_CHANGED if known and known.role else EventKind.MEMBER_ADDED
     journal.log(kind, actor_id or id, id, {"kind": "person", "role": role, "grants": ""})
 
 

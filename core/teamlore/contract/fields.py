@@ -72,6 +72,11 @@ def _text(limit: int, *, trim: bool = True) -> BeforeValidator:
     return BeforeValidator(check)
 
 
+def _documented(limit: int) -> Any:
+    """For the OpenAPI document only. `_text` does the checking, in our own words."""
+    return Field(json_schema_extra={"maxLength": limit})
+
+
 def _moment(bare_date_means: time) -> BeforeValidator:
     def check(value: Any) -> datetime:
         try:
@@ -117,18 +122,19 @@ def no_more_than(limit: int) -> BeforeValidator:
 
 
 def _plain_id(value: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9_.:-]+", value):
+    # Dots alone would be a step in a path, so no address could name it.
+    if not re.fullmatch(r"[A-Za-z0-9_.:-]+", value) or not value.strip("."):
         raise problem("must be an id: letters, digits and _ . : -")
     return value
 
 
-Text = Annotated[str, _text(limits.TEXT, trim=False)]
-Name = Annotated[str, _text(limits.NAME)]
-Tag = Annotated[str, _text(limits.TAG)]
-Source = Annotated[str, _text(limits.SOURCE)]
-LinkNote = Annotated[str, _text(limits.LINK_NOTE)]
-Value = Annotated[str, _text(limits.VALUE)]
-Password = Annotated[str, _text(limits.PASSWORD, trim=False)]
+Text = Annotated[str, _text(limits.TEXT, trim=False), _documented(limits.TEXT)]
+Name = Annotated[str, _text(limits.NAME), _documented(limits.NAME)]
+Tag = Annotated[str, _text(limits.TAG), _documented(limits.TAG)]
+Source = Annotated[str, _text(limits.SOURCE), _documented(limits.SOURCE)]
+LinkNote = Annotated[str, _text(limits.LINK_NOTE), _documented(limits.LINK_NOTE)]
+Value = Annotated[str, _text(limits.VALUE), _documented(limits.VALUE)]
+Password = Annotated[str, _text(limits.PASSWORD, trim=False), _documented(limits.PASSWORD)]
 KeptId = Annotated[str, _text(64), AfterValidator(_plain_id)]
 """An id from an export, which an administrator's import stores."""
 Moment = Annotated[datetime, _moment(time.min)]

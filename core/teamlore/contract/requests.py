@@ -1,6 +1,7 @@
 """One request type for each operation. A field without a description is accepted but not advertised."""
 
 from collections.abc import Mapping
+from datetime import MAXYEAR, datetime
 from typing import Annotated, ClassVar, Literal, Self, TypeVar
 
 from pydantic import FailFast, Field, field_validator, model_validator
@@ -210,6 +211,13 @@ class ImportConflict(Arguments):
     sides: Many[ImportSide] = Field(default_factory=list)
     proposals: Many[ImportRuling] = Field(default_factory=list)
     resolution: ImportRuling | None = None
+
+    @field_validator("detected_at")
+    @classmethod
+    def _leaves_time_for_the_next(cls, moment: datetime) -> datetime:
+        if moment.year == MAXYEAR:
+            raise problem(f"must be before the year {MAXYEAR}")
+        return moment
 
 
 class ImportRequest(WriteRequest):

@@ -1,8 +1,10 @@
 """Conflicts as a person needs them in order to decide: whole, and grouped by the values in dispute."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
 from sqlalchemy import ColumnElement, func, select, tuple_
 
@@ -13,6 +15,7 @@ from teamlore.memory import disputes, stored
 from teamlore.memory.disputes import Dispute, Stay
 from teamlore.memory.presenting import conflict_view, proposal_view, version_views, visible_stays
 from teamlore.store.tables import conflicts
+from teamlore.times import to_datetime
 
 _PAGE = 25
 _VALUES = 50
@@ -61,6 +64,10 @@ class Case:
     former_sides: list[Version]
     next_id: str | None
     """The open conflict to turn to after this one."""
+    previous_id: str | None
+    """The fact's conflict before this one, if the caller may see it."""
+    lifted_at: datetime | None
+    """When its resolution ceased to hold."""
 
 
 def waiting(context: Context) -> int:
@@ -86,8 +93,9 @@ def listed(context: Context, page: int, *, closed: bool) -> Page[Summary]:
 def summary(context: Context, dispute: Dispute) -> Summary:
     """A conflict that the caller may see, for a list."""
     said = [group[0] for group in _by_value(context, dispute) if group[0].version.content]
-    upheld = [stay for stay in said if dispute.resolution and not stay.overruled]
-    return Summary(conflict_view(context, dispute), _named(said), len(said), _named(upheld))
+    said.sort(key=lambda stay: stay.overruled)
+    upheld = [stay for stay in said if dispute.binds() and not stay.overruled]
+    return Summary(_whole(context, dispute), _named(said), len(said), _named(upheld))
 
 
 def case(context: Context, conflict_id: str | None) -> Case | None:
@@ -99,10 +107,9 @@ def case(context: Context, conflict_id: str | None) -> Case | None:
     groups = _by_value(context, dispute)
     shown = groups[:_VALUES]
     histories = stored.histories(context, (s.version.record_pk for group in shown for s in group[:_HOLDERS]))
-    latest = {ruling.author_id: ruling for ruling in dispute.rulings if not ruling.binding}
     place = {stay.version.pk: index for index, group in enumerate(shown) for stay in group}
     proposals: dict[int | None, list[Proposal]] = defaultdict(list)
-    for ruling in latest.values():
+    for ruling in dispute.proposals():
         proposals[place.get(ruling.chosen_version_pk or -1)].append(proposal_view(context, dispute, ruling))
 
     def holder(stay: Stay) -> Holder:
@@ -114,7 +121,7 @@ def case(context: Context, conflict_id: str | None) -> Case | None:
     others = conflicts.c.pk != dispute.pk
     later = tuple_(*_OLDEST_FIRST) > (dispute.detected_at, dispute.id)
     return Case(
-        conflict_view(context, dispute),
+        _whole(context, dispute),
         [
             Position([*map(holder, group[:_HOLDERS])], len(group), group[0].overruled, proposals[index])
             for index, group in enumerate(shown)
@@ -123,7 +130,14 @@ def case(context: Context, conflict_id: str | None) -> Case | None:
         proposals[None],
         version_views(context, left[-_VALUES:]),
         _first_open(context, later) or _first_open(context, others),
+        next((found.id for found in disputes.by_id(context, filter(None, [dispute.previous_id]))), None),
+        to_datetime(dispute.lifted_at),
     )
+
+
+def _whole(context: Context, dispute: Dispute) -> Conflict:
+    """A person has no token budget, so no rationale or proposal is cut."""
+    return conflict_view(context, dispute, room=sys.maxsize)
 
 
 def _open(context: Context) -> list[ColumnElement[bool]]:

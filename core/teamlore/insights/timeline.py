@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, Select, and_, case, select, true
 
 from teamlore.access.context import Context
-from teamlore.access.roles import ADMIN
+from teamlore.access.roles import allows
 from teamlore.access.visibility import visible
 from teamlore.insights.paging import Page, window
 from teamlore.memory import disputes, stored
@@ -108,7 +108,7 @@ def _seen(context: Context) -> ColumnElement[bool]:
         members.c.workspace_id == context.workspace_id,
         members.c.id == subject,
         # Only those who manage a workspace's people may list them.
-        true() if caller.role == ADMIN else members.c.kind == "agent",
+        true() if allows(caller, "manage") else members.c.kind == "agent",
         # An author whom an import named may have written nothing but private records.
         ~and_(events.c.kind == EventKind.MEMBER_ADDED.value, events.c.details.contains('"role":null')),
     )

@@ -98,6 +98,11 @@ class Dispute:
             stay for stay in self.stays if _passed(stay.joined_at, as_of) and not _passed(stay.left_at, as_of)
         ]
 
+    def proposals(self, as_of: int | None = None) -> list[Ruling]:
+        """Each agent's latest."""
+        made = (ruling for ruling in self.rulings if not ruling.binding and _passed(ruling.made_at, as_of))
+        return list({ruling.author_id: ruling for ruling in made}.values())
+
     def binds(self, as_of: int | None = None) -> bool:
         """Whether its resolution is in force."""
         return self.status_at(as_of) == "resolved" and not _passed(self.lifted_at, as_of)

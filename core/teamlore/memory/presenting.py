@@ -124,17 +124,12 @@ def conflict_view(
         holders[stay.version.value] = holders.get(stay.version.value, 0) + 1
         ranked.append((holders[stay.version.value] > 1, stay.version))
     ordered = [version for _, version in sorted(ranked, key=lambda pair: pair[0])]
-    latest = {
-        ruling.author_id: ruling
-        for ruling in dispute.rulings
-        if not ruling.binding and (as_of is None or ruling.made_at <= as_of)
-    }
     whole = Conflict(
         **conflict_heading(context, dispute),
         status=status,
         closed_at=None if status == "open" else to_datetime(dispute.closed_at),
         sides=[_side(version, side_text) for version in ordered],
-        proposals=[proposal_view(context, dispute, ruling) for ruling in latest.values()],
+        proposals=[proposal_view(context, dispute, ruling) for ruling in dispute.proposals(as_of)],
         resolution=resolution_view(context, dispute) if status == "resolved" else None,
     )
     view = shrunk(whole, room)

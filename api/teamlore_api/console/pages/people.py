@@ -43,6 +43,14 @@ def remove_person(place: Administering, email: str) -> Response:
     return _page(place, refused.error)
 
 
+@router.post("/{email}/withdraw")
+def withdraw_invitation(place: Administering, email: str) -> Response:
+    with attempt() as refused:
+        place.access.management.withdraw_invitation(email)
+        return place.go("people", done="withdrawn")
+    return _page(place, refused.error)
+
+
 def _is_oneself(place: Place, email: str) -> bool:
     """If so, this page may now be closed to them."""
     return fold_name(email) == fold_name(place.browser.person.email)

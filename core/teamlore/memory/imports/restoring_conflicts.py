@@ -111,6 +111,13 @@ class RestoredConflicts:
         missing = [(side, version) for side, version in sides if anew or version.pk not in here]
         if dispute.stays and dispute.status not in ("open", given.status):
             return False
+        stayed = {stay.version.pk for stay in dispute.stays}
+        joins = any(side.left_at is None and version.pk not in stayed for side, version in missing)
+        if stayed and joins and dispute.status == given.status == "open":
+            present = {stay.version.pk for stay in dispute.sides()} & here
+            missing += [(side, version) for side, version in sides if side.left_at and version.pk in present]
+            # Or a decision that was made on the old sides would go through.
+            set_conflict(self._context, dispute, revision=max(dispute.revision + 1, given.revision))
         for side, version in missing:
             implied = ruling is not None and is_overruled(version, ruling.outcome, chosen)
             overruled = given.status == "resolved" and (implied if side.overruled is None else side.overruled)
