@@ -110,6 +110,15 @@ def backend(request, home, monkeypatch):
 
 
 @pytest.fixture
+def on_postgres(home, postgres, monkeypatch):
+    """The test's store is a PostgreSQL database, which this is the URL of."""
+    with postgres.scratch():
+        url = postgres.new_database()
+        monkeypatch.setenv("TEAMLORE_DATABASE_URL", url)
+        yield url
+
+
+@pytest.fixture
 def new_store(request, backend, tmp_path):
     """`new_store()` is the URL of another empty store of the current kind."""
     if backend == "postgresql":

@@ -26,6 +26,7 @@ from teamlore.memory.recall import recall
 from teamlore.memory.resolve import resolve
 from teamlore.settings import Settings
 from teamlore.stages import stage
+from teamlore.store.database import RollBack
 from teamlore.times import Clock
 from teamlore.transport import Progress
 
@@ -39,10 +40,6 @@ _WRITES: dict[str, Callable[[WriteContext, Any], Any]] = {
     "usage": report_usage,
 }
 _PROGRESS_EVERY = 200
-
-
-class _RollBack(Exception):  # noqa: N818
-    """Ends a dry run's transaction without a commit."""
 
 
 class LocalStore:
@@ -86,10 +83,10 @@ class LocalStore:
         survey = Survey.of(entry for _, entry in checked_entries(counted("Checking", None)))
         entries = checked_entries(counted("Importing", survey.rows))
         records = ((row.place, entry) for row, entry in entries if isinstance(entry, ImportRecord))
-        with suppress(_RollBack), self._writing("import", None) as context:
+        with suppress(RollBack), self._writing("import", None) as context:
             result = import_rows(context, records, survey)
             if dry_run:
-                raise _RollBack
+                raise RollBack
         return result
 
     def reindex(self, progress: Progress, *, prune: bool) -> ReindexResult:

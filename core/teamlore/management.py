@@ -49,6 +49,11 @@ class Management:
         with self._installation.reading(self._identity, "oversee") as context:
             return members.list_agents(context)
 
+    def agent(self, name: str) -> Agent:
+        """One of them, by name or id."""
+        with self._installation.reading(self._identity, "oversee") as context:
+            return members.get_agent(context, name)
+
     def create_agent(self, name: str, role: str, grants: Sequence[str]) -> Agent:
         """The result has its key, which is never shown again."""
         with self._installation.writing(self._identity, "manage") as context:

@@ -18,10 +18,8 @@ BUSY = "/api/workspaces/busy"
 
 
 @pytest.fixture
-def url(postgres, monkeypatch):
-    with postgres.scratch():
-        monkeypatch.setenv("TEAMLORE_DATABASE_URL", url := postgres.new_database())
-        yield url
+def url(on_postgres):
+    return on_postgres
 
 
 @pytest.fixture

@@ -112,15 +112,6 @@ def word_model(monkeypatch):
 
 
 @pytest.fixture
-def on_postgres(postgres, monkeypatch):
-    """The test's store is a PostgreSQL database, which this is the URL of."""
-    with postgres.scratch():
-        url = postgres.new_database()
-        monkeypatch.setenv("TEAMLORE_DATABASE_URL", url)
-        yield url
-
-
-@pytest.fixture
 def database(home):
     """The test's store. Ask for `backend` or `on_postgres` first."""
     with closing(Database(load_settings().store_url)) as opened:

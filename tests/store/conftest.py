@@ -8,12 +8,8 @@ from teamlore.store.database import Database
 
 
 @pytest.fixture
-def url(postgres, monkeypatch):
-    """The test's store, on PostgreSQL."""
-    with postgres.scratch():
-        url = postgres.new_database()
-        monkeypatch.setenv("TEAMLORE_DATABASE_URL", url)
-        yield url
+def url(on_postgres):
+    return on_postgres
 
 
 @pytest.fixture

@@ -91,6 +91,11 @@ def list_agents(context: Context) -> list[Agent]:
     return [_view(row) for row in rows]
 
 
+def get_agent(context: Context, name: str) -> Agent:
+    """The agent with this name or id, even a revoked one."""
+    return _view(_agent(context, name))
+
+
 def change_agent(context: WriteContext, name: str, role: str | None, grants: Sequence[str] | None) -> Agent:
     """Set an agent's role, its grants, or both."""
     agent = _active_agent(context, name)

@@ -148,9 +148,9 @@ def set_role(change: Change, workspace_id: str, email: str, role: str | None) ->
             f"{member.email} is an operator, and so administers every workspace. "
             f"End that first: teamlore person set {member.email} --no-operator",
         )
-    if (last := lock_workspace(connection, workspace_id)) is None:
+    if (workspace := lock_workspace(connection, workspace_id)) is None:
         raise no_such_workspace()
-    journal = Journal(connection, workspace_id, last, change.origin_id, change.now)
+    journal = Journal(connection, workspace_id, workspace.last_event, change.origin_id, change.now)
     give_role(connection, journal, workspace_id, email, role, actor_id=change.actor_id, now=change.now)
     journal.flush()
     invitations.withdraw(connection, email, workspace_id)

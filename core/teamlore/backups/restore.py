@@ -24,7 +24,7 @@ from teamlore.backups.sides import Sides
 from teamlore.settings import Settings
 from teamlore.store.backup_files import private_copy
 from teamlore.store.copying import lock_everything, replace_rows
-from teamlore.store.database import Database, mark_for_scrub
+from teamlore.store.database import Database, RollBack, mark_for_scrub
 from teamlore.store.sqlite_files import file_of, is_damaged, put_in_place, url_of, with_companions
 from teamlore.store.tables import invitations, people, workspaces
 from teamlore.times import Clock, system_clock, to_datetime, to_micros
@@ -41,10 +41,6 @@ _NOBODY = (
 _UNSCRUBBED = "The store was too busy or too full to clear its files of the old rows. Run teamlore doctor."
 
 _log = logging.getLogger(__name__)
-
-
-class _RollBack(Exception):  # noqa: N818
-    """Ends a rehearsal without a commit."""
 
 
 def restore(
@@ -130,7 +126,7 @@ class _Restoring:
         self, live: Connection, where: str, *, rehearsal: bool = False, damaged: bool = False
     ) -> RestoreResult:
         """Bring into the copy all that the store's present must keep."""
-        with suppress(_RollBack), self._copy.write() as (copy, origin_id):
+        with suppress(RollBack), self._copy.write() as (copy, origin_id):
             sides = Sides(live, copy, origin_id, to_micros(self._clock()))
             kept = Kept()
             notes: list[str] = []
@@ -156,7 +152,7 @@ class _Restoring:
                 notes=notes,
             )
             if rehearsal:
-                raise _RollBack
+                raise RollBack
         return result
 
     def _write(self, target: Connection) -> None:

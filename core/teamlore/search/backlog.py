@@ -16,6 +16,7 @@ from teamlore.search.postgres.unembedded import Unembedded
 from teamlore.search.terms import embedding_text
 from teamlore.store.database import BRIEFLY, PATIENCE, Database
 from teamlore.store.leases import release_lease, take_lease
+from teamlore.store.locks import lock_workspace
 from teamlore.store.tables import contents, vectors, workspaces
 from teamlore.times import SECOND, system_clock, to_micros
 
@@ -42,11 +43,6 @@ _DOCUMENTS = select(
 ).where(_AMONG, _IN_WORKSPACE, ~_HAS_VECTOR)
 _STILL_WAITING = select(contents.c.version_pk).where(_AMONG, _IN_WORKSPACE, ~_HAS_VECTOR)
 _THE_WORKSPACE = workspaces.c.id == bindparam("workspace")
-_LAST_VECTOR = (
-    select(workspaces.c.last_vector)
-    .where(_THE_WORKSPACE, workspaces.c.epoch == bindparam("epoch"))
-    .with_for_update()
-)
 _ADVANCE = update(workspaces).where(_THE_WORKSPACE)
 _INSERT = insert(vectors)
 
@@ -155,8 +151,8 @@ class Backlog:
 
     def _lock(self, connection: Connection) -> int | None:
         """Queue behind the workspace's other writers. Gives its last vector, or None if the epoch is over."""
-        last: int | None = connection.scalar(_LAST_VECTOR, self._values)
-        return last
+        workspace = lock_workspace(connection, self._workspace_id)
+        return int(workspace.last_vector) if workspace and workspace.epoch == self._values["epoch"] else None
 
 
 def _document(row: Row[*tuple[Any, ...]]) -> Document:

@@ -40,6 +40,10 @@ _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
+class RollBack(Exception):  # noqa: N818
+    """Raise it in a write, and suppress it outside, to end a dry run without a commit."""
+
+
 class Database:
     """An open store, migrated to this release. Threads may share it."""
 

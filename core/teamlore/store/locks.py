@@ -1,17 +1,18 @@
 """A workspace's write lock, which is its row. On SQLite a write already has the whole store."""
 
-from sqlalchemy import Connection, bindparam, select
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, select
 
 from teamlore.store.database import Database
 from teamlore.store.tables import workspaces
 
-_LOCK = select(workspaces.c.last_event).where(workspaces.c.id == bindparam("workspace")).with_for_update()
+_LOCK = select(workspaces).where(workspaces.c.id == bindparam("workspace")).with_for_update()
 
 
-def lock_workspace(connection: Connection, workspace_id: str) -> int | None:
-    """Queue behind its other writers. Returns its last event's number, or None if it is gone."""
-    last_event: int | None = connection.scalar(_LOCK, {"workspace": workspace_id})
-    return last_event
+def lock_workspace(connection: Connection, workspace_id: str) -> Row[Any] | None:
+    """Queue behind its other writers. Returns its row, or None if it is gone."""
+    return connection.execute(_LOCK, {"workspace": workspace_id}).first()
 
 
 def wait_for_workspace(database: Database, workspace_id: str, patience: float) -> None:

@@ -5,9 +5,8 @@ from typing import Any
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from teamlore import Agent, ErrorCode, TeamloreError
+from teamlore import Agent, TeamloreError
 from teamlore.contract.administration import AgentChange, NewAgent
-from teamlore.folding import refers_to
 from teamlore_api.console.connecting import recipes
 from teamlore_api.console.frame import WORKSPACE, Administering, Form, Here, Place, attempt, fields
 from teamlore_api.console.rendering import link
@@ -33,10 +32,7 @@ def create_agent(place: Administering, form: Form) -> Response:
 
 @router.get("/{agent}")
 def agent_page(place: Here, agent: str) -> Response:
-    for found in place.access.management.agents():
-        if refers_to(agent, found.agent_id, found.name):
-            return _page(place, found)
-    raise TeamloreError(ErrorCode.NOT_FOUND, "This workspace has no agent of that name. See its Agents page.")
+    return _page(place, place.access.management.agent(agent))
 
 
 @router.post("/{agent}")
