@@ -10,7 +10,7 @@ demo: install
 
 # The tests start hundreds of processes. Where PYTHONDONTWRITEBYTECODE is set, each would compile the source.
 test: dev services $(TS_CLIENT)/node_modules/.installed
-	$(BIN)/python -m compileall -q core mcp_server api cli
+	$(BIN)/python -m compileall -q core rewards publisher mcp_server api cli
 	$(BIN)/pytest -n 2
 
 lint: dev
@@ -52,5 +52,5 @@ $(TS_CLIENT)/node_modules/.installed: $(TS_CLIENT)/package-lock.json
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 pins:
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --group build -o requirements/run.txt
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --group build --group dev -c requirements/run.txt -o requirements/dev.txt
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra chain --group build -o requirements/run.txt
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra chain --group build --group dev -c requirements/run.txt -o requirements/dev.txt
