@@ -17,17 +17,28 @@ DEFAULT_WORKSPACE = "default"
 CONFIG_FILE = "config.toml"
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 4000
 _SQLITE = "sqlite:///"
+_NUMBERS = (
+    *("reward_memory_rate", "reward_memory_daily", "reward_spend_rate", "reward_spend_daily"),
+    *("reward_cap_basis_points", "reward_period_seconds", "reward_carry_days", "reward_max_age_days"),
+    "confirmations",
+)
 _SERVER = (
     *("public_url", "allowed_hosts", "trusted_proxies", "redis_url"),
     *("rate_limit_sign_in", "rate_limit_address", "rate_limit_writes", "rate_limit_bulk"),
+    *("secret_key", "openrouter_url", "rpc_url", "contract_address", *_NUMBERS),
 )
+_NEVER_IN_A_FILE = ("keystore_password", "private_key")
+_NOT_FOR_CLIENTS = (*_SERVER, *_NEVER_IN_A_FILE, "chain_id", "keystore")
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is also `TEAMLORE_<FIELD>` and, except `home`, a key of the config file. None is unset."""
+    """Each field is also `TEAMLORE_<FIELD>`. None is unset.
+
+    All but `home` and the two that unlock a wallet are also keys of the config file.
+    """
 
     home: Path
     database_url: str | None = field(default=None, repr=False)
@@ -47,6 +58,23 @@ class Settings:
     rate_limit_address: str | None = None
     rate_limit_writes: str | None = None
     rate_limit_bulk: str | None = None
+    reward_memory_rate: str | None = None
+    reward_memory_daily: str | None = None
+    reward_spend_rate: str | None = None
+    reward_spend_daily: str | None = None
+    reward_cap_basis_points: str | None = None
+    reward_period_seconds: str | None = None
+    reward_carry_days: str | None = None
+    reward_max_age_days: str | None = None
+    secret_key: str | None = field(default=None, repr=False)
+    openrouter_url: str | None = None
+    rpc_url: str | None = field(default=None, repr=False)
+    chain_id: int | None = None
+    contract_address: str | None = None
+    confirmations: str | None = None
+    keystore: Path | None = None
+    keystore_password: str | None = field(default=None, repr=False)
+    private_key: str | None = field(default=None, repr=False)
 
     @property
     def store_url(self) -> str:
@@ -67,7 +95,7 @@ class Settings:
     def to_environment(self) -> dict[str, str]:
         """The variables that give another client these settings."""
         values = {setting.name: getattr(self, setting.name) for setting in fields(self)}
-        values = {name: value for name, value in values.items() if name not in _SERVER}
+        values = {name: value for name, value in values.items() if name not in _NOT_FOR_CLIENTS}
         if self.home == _default_home():
             del values["home"]
         return {_variable(name): str(value) for name, value in values.items() if value is not None}
@@ -103,7 +131,23 @@ def load_settings(**flags: str | os.PathLike[str] | None) -> Settings:
         api_timeout=_seconds(setting("api_timeout")),
         embedding_model=model,
         ranking_weights=_absolute(weights) if weights else None,
+        chain_id=whole_number("chain_id", setting("chain_id"), 1, 2**63 - 1),
+        keystore=_absolute(keystore) if (keystore := setting("keystore")) else None,
+        # Not stripped: a password may end in a space.
+        keystore_password=os.environ.get(_variable("keystore_password")) or None,
+        private_key=given("private_key"),
         **{name: setting(name) for name in _SERVER},
+    )
+
+
+def whole_number(name: str, text: str | None, least: int, most: int) -> int | None:
+    """The value of a setting that counts something, or None if it is unset."""
+    if text is None:
+        return None
+    if text.isascii() and text.isdigit() and len(text) < 30 and least <= int(text) <= most:
+        return int(text)
+    raise TeamloreError(
+        ErrorCode.VALIDATION, f"{_variable(name)} must be a whole number from {least:,} to {most:,}."
     )
 
 
@@ -139,11 +183,13 @@ def _read_config(path: Path) -> dict[str, str]:
         raise TeamloreError(ErrorCode.VALIDATION, f"{path} cannot be read: {error}. Correct it.") from None
     known = [setting.name for setting in fields(Settings) if setting.name != "home"]
     for name, value in config.items():
-        if name not in known:
+        if name in _NEVER_IN_A_FILE:
+            _log.warning("%s in %s is ignored. Remove it, and set %s.", name, path, _variable(name))
+        elif name not in known:
             nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
             # Not an error: a later release that shares this home may have written it.
             _log.warning("%s has an unknown setting %a. The nearest is '%s'.", path, name, nearest)
-        elif not isinstance(value, str) and name != "api_timeout":
+        elif not isinstance(value, str) and name not in ("api_timeout", "chain_id", *_NUMBERS):
             raise TeamloreError(ErrorCode.VALIDATION, f"In {path}, {name} must be a string in quotes.")
     return {name: str(value) for name, value in config.items()}
 

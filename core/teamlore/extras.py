@@ -1,0 +1,21 @@
+"""What to say when an optional package is missing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from teamlore.errors import ErrorCode, TeamloreError
+
+ADD_CHAIN_EXTRA = 'Add them from a clone of Teamlore, with: pip install ".[chain]"'
+_CHAIN_PACKAGES = ("celery", "eth", "hexbytes", "kombu", "requests", "web3")
+
+
+@contextmanager
+def needs_chain_extra(what: str) -> Iterator[None]:
+    """Put it around imports of the chain packages. `what` begins the sentence."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if not (error.name or "").startswith(_CHAIN_PACKAGES):
+            raise
+        message = f"{what} needs the chain packages, which are not installed. {ADD_CHAIN_EXTRA}"
+        raise TeamloreError(ErrorCode.UNAVAILABLE, message, {"extra": "chain"}) from None
