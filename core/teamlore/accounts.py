@@ -123,10 +123,7 @@ class Accounts:
     def create_workspace(self, token: str, name: str) -> Workspace:
         """Make an empty workspace, as an operator."""
         with self._installation.changing() as change:
-            if not sessions.signed_in(change.connection, token, change.now).operator:
-                raise TeamloreError(
-                    ErrorCode.ACCESS_DENIED, "Only the server's operators make workspaces. Ask one of them."
-                )
+            sessions.require_operator(change.connection, token, change.now, "make workspaces")
             return workspaces.create_workspace(change.connection, name, change.origin_id, change.now)
 
     def _invitation(self, link_token: str) -> Row[Any]:

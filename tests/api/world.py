@@ -11,7 +11,7 @@ from teamlore.access.passwords import hash_password
 from teamlore.local import LocalStore
 from teamlore.management import Management
 from teamlore.sdk import memory_over
-from teamlore.store import tables
+from teamlore.store import ledger_tables, tables
 from teamlore_api.cookies import csrf_token
 from tests.serving import PASSWORD
 
@@ -91,7 +91,7 @@ class World:
     def _rows(self):
         with self._installation.database.read() as connection:
             # Every change to a workspace moves its counter, so the large tables need no look.
-            watched = (tables.workspaces, tables.people, tables.invitations, tables.usage_reports)
+            watched = (tables.workspaces, tables.people, tables.invitations, ledger_tables.usage_reports)
             return {table.name: set(connection.execute(select(table))) for table in watched}
 
 

@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from teamlore.store.tables import usage_reports
+from teamlore.store.ledger_tables import usage_reports
 from tests.memory.replies import refusal
 
 

@@ -35,6 +35,12 @@ def signed_in(connection: Connection, token: str, now: int) -> Row[Any]:
     return person
 
 
+def require_operator(connection: Connection, token: str, now: int, doing: str) -> None:
+    """Refuse a session that is not an operator's."""
+    if not signed_in(connection, token, now).operator:
+        raise TeamloreError(ErrorCode.ACCESS_DENIED, f"Only the server's operators {doing}. Ask one of them.")
+
+
 def end_session(connection: Connection, token: str) -> None:
     """Sign one browser out."""
     connection.execute(delete(sessions).where(sessions.c.token_hash == key_hash(token)))

@@ -1,1 +1,1 @@
-"""What agents report of their model spend."""
+"""What is earned, and the books that are kept of it. The arithmetic is in `teamlore_rewards`."""

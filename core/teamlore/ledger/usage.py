@@ -8,7 +8,7 @@ from teamlore.contract.results import RejectedReport, UsageResult
 from teamlore.memory.fitting import echoed
 from teamlore.memory.receipts import Receipt
 from teamlore.memory.redaction import Redactor
-from teamlore.store.tables import usage_reports
+from teamlore.store.ledger_tables import usage_reports
 
 PROVIDER = "openrouter"
 _ID_LENGTH = 128

@@ -3,7 +3,7 @@
 import atexit
 import logging
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, bindparam, insert, select, update
@@ -12,6 +12,7 @@ from teamlore.access.context import Context
 from teamlore.contract.requests import RecallRequest
 from teamlore.contract.results import RecallResult
 from teamlore.errors import TeamloreError
+from teamlore.ledger.credits import Reading, grant_credits
 from teamlore.store.database import BRIEFLY, Database, batches
 from teamlore.store.locks import lock_workspace
 from teamlore.store.tables import recall_days, records, uses
@@ -143,9 +144,11 @@ def _add_uses(connection: Connection, workspace_id: str, tally: _Tally) -> None:
         counted.update((pk, agent) for pk, agent in connection.execute(_COUNTED, {"pks": [*found.values()]}))
         pks |= found
     new, again = [], []
+    readings: dict[str, list[Reading]] = defaultdict(list)
     for (record_id, agent_id), use in tally.uses.items():
         if (pk := pks.get(record_id)) is None:
             continue
+        readings[record_id].append(Reading(use.first_at, use.last_at, agent_id))
         if (pk, agent_id) in counted:
             again.append({"record": pk, "agent": agent_id, "more": use.count, "at": use.last_at})
         else:
@@ -155,3 +158,4 @@ def _add_uses(connection: Connection, workspace_id: str, tally: _Tally) -> None:
         connection.execute(insert(uses), new)
     if again:
         connection.execute(_COUNT_AGAIN, again)
+    grant_credits(connection, workspace_id, pks, readings)

@@ -14,7 +14,7 @@ from teamlore.memory.presenting import touched_conflicts, version_views
 from teamlore.memory.receipts import Receipt
 from teamlore.memory.reconcile import reconcile
 from teamlore.memory.redaction import Redactor
-from teamlore.memory.repeats import original_of, own_repeats
+from teamlore.memory.repeats import mark_as_repeat, original_of, own_repeats
 from teamlore.memory.similar_keys import similar_keys
 from teamlore.memory.slips import slips
 from teamlore.memory.standing import standings
@@ -47,6 +47,8 @@ def add(context: WriteContext, request: AddRequest) -> AddResult:
     result = _result(context, version, touched, redactor, replayed=replayed)
     if not replayed:
         result.warnings += slips(context, request, version)
+        if result.duplicate_of:
+            mark_as_repeat(context, version)
     return result
 
 

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from sqlalchemy import bindparam
+from sqlalchemy import bindparam, insert
 
-from teamlore.access.context import Context
+from teamlore.access.context import Context, WriteContext
 from teamlore.memory import stored
 from teamlore.memory.content import Content
 from teamlore.memory.stored import Stored
-from teamlore.store.tables import contents, records, versions
+from teamlore.store.tables import contents, records, repeats, versions
 
 _SAME_TEXT = stored.VERSIONS.where(contents.c.duplicate_key == bindparam("key"), stored.CURRENT).order_by(
     records.c.created_at, records.c.id
@@ -32,6 +32,11 @@ def own_repeats(context: Context, content: Content, *, timed: bool) -> list[Stor
         occurred_at=content.occurred_at,
     )
     return [v for v in found if replace(v.said, occurred_at=content.occurred_at) == content]
+
+
+def mark_as_repeat(context: WriteContext, version: Stored) -> None:
+    """Note that it had an original, which nothing else would show once that is forgotten."""
+    context.connection.execute(insert(repeats), {"version_pk": version.pk})
 
 
 def original_of(context: Context, version: Stored) -> Stored | None:

@@ -17,10 +17,11 @@ from pathlib import Path
 from sqlalchemy import Connection, NullPool, create_engine, delete, insert, select
 from sqlalchemy.exc import DBAPIError
 
+from teamlore.durable import rename_durably
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.store.copying import replace_rows
 from teamlore.store.database import Database
-from teamlore.store.sqlite_files import rename_durably, url_of, with_companions
+from teamlore.store.sqlite_files import url_of, with_companions
 from teamlore.store.tables import store_facts
 
 _SQLITE = b"SQLite format 3\0"

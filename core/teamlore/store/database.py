@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
-from sqlalchemy import Connection, Engine, Insert, delete, select, text
+from sqlalchemy import Connection, Engine, Insert, Table, delete, select, text
 from sqlalchemy.exc import DBAPIError
 
 from teamlore.errors import ErrorCode, TeamloreError
@@ -246,6 +246,13 @@ def inserted(connection: Connection, statement: Insert, row: Mapping[str, object
     key = connection.execute(statement, row).inserted_primary_key
     assert key is not None
     return int(key[0])
+
+
+def inserted_if_new(connection: Connection, table: Table, row: Mapping[str, object]) -> bool:
+    """Insert one row unless its key is taken, even by a transaction that has yet to commit."""
+    names, values = ", ".join(row), ", ".join(f":{name}" for name in row)
+    statement = text(f"INSERT INTO {table.name} ({names}) VALUES ({values}) ON CONFLICT DO NOTHING")
+    return connection.execute(statement, row).rowcount == 1
 
 
 def batches(values: Sequence[T], size: int = 1000) -> Iterator[Sequence[T]]:

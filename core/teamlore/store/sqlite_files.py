@@ -1,12 +1,12 @@
 """A SQLite store as files: finding them, and putting them aside or out of use."""
 
-import os
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, text
 
+from teamlore.durable import rename_durably
 from teamlore.store.schema import MOVED, REVISION
 
 _SCHEME = "sqlite:///"
@@ -49,20 +49,6 @@ def put_in_place(draft: Path, file: Path, aside: Path) -> bool:
             old.rename(new)
     rename_durably(draft, file)
     return was_there
-
-
-def rename_durably(draft: Path, file: Path) -> None:
-    """After a power cut the name leads to the whole draft, or to what it led to before."""
-    with draft.open("r+b") as written:
-        os.fsync(written.fileno())
-    draft.replace(file)
-    # Windows cannot open a folder, and some network file systems cannot sync one.
-    with suppress(OSError):
-        folder = os.open(file.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
 
 
 def retire(connection: Connection) -> None:

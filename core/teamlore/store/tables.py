@@ -8,50 +8,16 @@ The classes declare the tables. Queries use the `Table` objects at the end: an o
 statements on an agent's critical path, and gains nothing from an identity map.
 """
 
-from typing import Any
+from sqlalchemy import Column, ForeignKey, Index, Text, UniqueConstraint
+from sqlmodel import Field
 
-from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, MetaData, Table, Text, UniqueConstraint
-from sqlalchemy.orm import registry
-from sqlmodel import AutoString, Field, SQLModel
-
-# Our own metadata, so that an application's SQLModel tables and ours never meet.
-metadata = MetaData(
-    naming_convention={
-        "pk": "pk_%(table_name)s",
-        "fk": "fk_%(table_name)s_%(column_0_name)s",
-        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
-        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
-    }
-)
-
-# SQLite numbers rows by itself only in a column declared INTEGER, which has 64 bits there.
-_KEY = BigInteger().with_variant(Integer(), "sqlite")
+# The ledger's tables are imported with these, so that `metadata` is whole for all who take it from here.
+from teamlore.store import ledger_tables as ledger_tables
+from teamlore.store.declaring import Declared, big, counter, part_of, serial, table_of
+from teamlore.store.declaring import metadata as metadata
 
 
-def _pk() -> Any:
-    return Field(sa_column=Column(_KEY, primary_key=True))
-
-
-def _part_of(target: str, *, key: bool = False, index: bool = False) -> Any:
-    kind = _KEY if target.endswith("pk") else Text()
-    parent = ForeignKey(target, ondelete="CASCADE")
-    column = Column(kind, parent, primary_key=key, index=index, nullable=False, autoincrement=False)
-    return Field(sa_column=column)
-
-
-def _big(**options: Any) -> Any:
-    return Field(sa_type=BigInteger, **options)
-
-
-def _counter() -> Any:
-    return Field(sa_column=Column(_KEY, nullable=False))
-
-
-class _Row(SQLModel, registry=registry(metadata=metadata)):
-    pass
-
-
-class StoreFact(_Row, table=True):
+class StoreFact(Declared, table=True):
     """What the store knows about itself."""
 
     __tablename__ = "store_facts"
@@ -59,7 +25,7 @@ class StoreFact(_Row, table=True):
     value: str
 
 
-class Workspace(_Row, table=True):
+class Workspace(Declared, table=True):
     """A write locks its workspace's row, which is what numbers events in commit order.
 
     `epoch` changes when a restore replaces its rows. All that a process has cached of it is then void.
@@ -69,18 +35,18 @@ class Workspace(_Row, table=True):
     id: str = Field(primary_key=True)
     name: str
     name_key: str = Field(unique=True)
-    created_at: int = _big()
-    last_event: int = _big()
-    last_vector: int = _big()
-    epoch: int = _big(sa_column_kwargs={"server_default": "0"})
+    created_at: int = big()
+    last_event: int = big()
+    last_vector: int = big()
+    epoch: int = big(sa_column_kwargs={"server_default": "0"})
 
 
-class Member(_Row, table=True):
+class Member(Declared, table=True):
     """An agent or a person in one workspace. With no role, it is only an author that an import named."""
 
     __tablename__ = "members"
     __table_args__ = (UniqueConstraint("workspace_id", "name_key"),)
-    workspace_id: str = _part_of("workspaces.id", key=True)
+    workspace_id: str = part_of("workspaces.id", key=True)
     id: str = Field(primary_key=True)
     kind: str
     name: str
@@ -88,11 +54,11 @@ class Member(_Row, table=True):
     role: str | None
     grants: str
     key_hash: bytes | None = Field(unique=True)
-    created_at: int = _big()
-    revoked_at: int | None = _big()
+    created_at: int = big()
+    revoked_at: int | None = big()
 
 
-class Person(_Row, table=True):
+class Person(Declared, table=True):
     """An account. It is the member of each workspace whose `name_key` is its `email_key`."""
 
     __tablename__ = "people"
@@ -100,20 +66,20 @@ class Person(_Row, table=True):
     email: str
     password_hash: str | None
     operator: bool
-    created_at: int = _big()
+    created_at: int = big()
 
 
-class Session(_Row, table=True):
+class Session(Declared, table=True):
     """A signed-in browser. Deleting the row signs it out."""
 
     __tablename__ = "sessions"
     token_hash: bytes = Field(primary_key=True)
-    email_key: str = _part_of("people.email_key", index=True)
-    created_at: int = _big()
-    expires_at: int = _big()
+    email_key: str = part_of("people.email_key", index=True)
+    created_at: int = big()
+    expires_at: int = big()
 
 
-class Invitation(_Row, table=True):
+class Invitation(Declared, table=True):
     """A one-time link. `access.invitations` says what each purpose does."""
 
     __tablename__ = "invitations"
@@ -126,20 +92,20 @@ class Invitation(_Row, table=True):
     )
     role: str | None
     invited_by: str | None
-    expires_at: int = _big()
+    expires_at: int = big()
 
 
-class Event(_Row, table=True):
+class Event(Declared, table=True):
     """One change. `seq` and `logged_at` are this store's; the rest is the same in every store."""
 
     __tablename__ = "events"
     __table_args__ = ({"sqlite_with_rowid": False},)
-    workspace_id: str = _part_of("workspaces.id", key=True)
-    seq: int = _big(primary_key=True)
-    logged_at: int = _big()
+    workspace_id: str = part_of("workspaces.id", key=True)
+    seq: int = big(primary_key=True)
+    logged_at: int = big()
     origin_id: str
-    origin_seq: int = _big()
-    origin_at: int = _big()
+    origin_seq: int = big()
+    origin_at: int = big()
     kind: str
     actor_id: str | None
     subject_id: str
@@ -147,7 +113,7 @@ class Event(_Row, table=True):
     content_hash: str | None
 
 
-class Record(_Row, table=True):
+class Record(Declared, table=True):
     """A record's identity, and its tombstone. `owner_id` follows the current version."""
 
     __tablename__ = "records"
@@ -156,49 +122,49 @@ class Record(_Row, table=True):
         Index(None, "workspace_id", "created_at", "id"),
         Index(None, "workspace_id", "external_digest"),
     )
-    pk: int = _pk()
-    workspace_id: str = _part_of("workspaces.id")
+    pk: int = serial()
+    workspace_id: str = part_of("workspaces.id")
     id: str
     author_id: str
     owner_id: str | None
-    created_at: int = _big()
+    created_at: int = big()
     external_digest: bytes | None
-    forgotten_at: int | None = _big()
+    forgotten_at: int | None = big()
     forgotten_by: str | None
     forget_reason: str | None
 
 
-class Version(_Row, table=True):
+class Version(Declared, table=True):
     """A version without its content. It is current from `stored_at` until `replaced_at`."""
 
     __tablename__ = "versions"
     __table_args__ = (UniqueConstraint("record_pk", "id"),)
-    pk: int = _pk()
-    record_pk: int = _part_of("records.pk")
+    pk: int = serial()
+    record_pk: int = part_of("records.pk")
     id: str
-    number: int = _counter()
+    number: int = counter()
     parents: str
     author_id: str
     owner_id: str | None
     imported: bool
-    stored_at: int = _big()
-    replaced_at: int | None = _big()
+    stored_at: int = big()
+    replaced_at: int | None = big()
 
 
-class Content(_Row, table=True):
+class Content(Declared, table=True):
     """All that a version says, and all that is derived from it. Forgetting deletes the row."""
 
     __tablename__ = "contents"
     __table_args__ = (Index(None, "workspace_id", "topic_key"),)
-    version_pk: int = _part_of("versions.pk", key=True)
+    version_pk: int = part_of("versions.pk", key=True)
     workspace_id: str
     type: str
     topic_key: str
     project_key: str | None
     slot: bytes | None = Field(index=True)
     duplicate_key: bytes = Field(index=True)
-    occurred_at: int = _big()
-    expires_at: int | None = _big()
+    occurred_at: int = big()
+    expires_at: int | None = big()
     confidence: float | None
     topic: str
     project: str | None
@@ -215,216 +181,197 @@ class Content(_Row, table=True):
     text: str
 
 
-class Link(_Row, table=True):
+class Repeat(Declared, table=True):
+    """A version that was written as a duplicate. It earns nothing even once its original is forgotten."""
+
+    __tablename__ = "repeats"
+    version_pk: int = part_of("contents.version_pk", key=True)
+
+
+class Link(Declared, table=True):
     """Finds a version from the record it links to. The link itself is part of the content."""
 
     __tablename__ = "links"
-    version_pk: int = _part_of("contents.version_pk", key=True)
+    version_pk: int = part_of("contents.version_pk", key=True)
     kind: str = Field(primary_key=True)
     target_id: str = Field(primary_key=True, index=True)
 
 
-class FactWord(_Row, table=True):
+class FactWord(Declared, table=True):
     """Finds a version from the start of a word in its fact key."""
 
     __tablename__ = "fact_words"
     __table_args__ = (Index(None, "workspace_id", "word", "version_pk"), {"sqlite_with_rowid": False})
-    version_pk: int = _part_of("contents.version_pk", key=True)
+    version_pk: int = part_of("contents.version_pk", key=True)
     word: str = Field(primary_key=True)
     workspace_id: str
 
 
-class Expiry(_Row, table=True):
+class Expiry(Declared, table=True):
     """When a current version expires, and whether the event log says so yet."""
 
     __tablename__ = "expiries"
     __table_args__ = (Index(None, "workspace_id", "logged", "due_at"),)
-    version_pk: int = _part_of("contents.version_pk", key=True)
+    version_pk: int = part_of("contents.version_pk", key=True)
     workspace_id: str
     logged: bool
-    due_at: int = _big()
+    due_at: int = big()
 
 
-class Vector(_Row, table=True):
+class Vector(Declared, table=True):
     """A version's embedding. `serial` numbers each batch in commit order, for indexes to follow."""
 
     __tablename__ = "vectors"
     __table_args__ = (Index(None, "workspace_id", "serial"),)
-    version_pk: int = _part_of("contents.version_pk", key=True)
+    version_pk: int = part_of("contents.version_pk", key=True)
     model: str = Field(primary_key=True)
     workspace_id: str
-    serial: int = _big()
+    serial: int = big()
     embedding: bytes
 
 
-class Conflict(_Row, table=True):
+class Conflict(Declared, table=True):
     """`slot` stands for the fact, and goes with its last side. After `lifted_at` it overrules nothing."""
 
     __tablename__ = "conflicts"
     __table_args__ = (UniqueConstraint("workspace_id", "id"), Index(None, "workspace_id", "status"))
-    pk: int = _pk()
-    workspace_id: str = _part_of("workspaces.id")
+    pk: int = serial()
+    workspace_id: str = part_of("workspaces.id")
     id: str
     kind: str
     slot: bytes | None = Field(index=True)
     owner_id: str | None
     status: str
-    revision: int = _counter()
+    revision: int = counter()
     previous_id: str | None
-    detected_at: int = _big()
-    closed_at: int | None = _big()
-    lifted_at: int | None = _big()
+    detected_at: int = big()
+    closed_at: int | None = big()
+    lifted_at: int | None = big()
 
 
-class Side(_Row, table=True):
+class Side(Declared, table=True):
     """A version's stay in a conflict. Closing the conflict leaves its sides as they were."""
 
     __tablename__ = "sides"
-    conflict_pk: int = _part_of("conflicts.pk", key=True)
-    version_pk: int = _part_of("versions.pk", key=True, index=True)
-    joined_at: int = _big()
-    left_at: int | None = _big()
+    conflict_pk: int = part_of("conflicts.pk", key=True)
+    version_pk: int = part_of("versions.pk", key=True, index=True)
+    joined_at: int = big()
+    left_at: int | None = big()
     overruled: bool
 
 
-class Ruling(_Row, table=True):
+class Ruling(Declared, table=True):
     """A proposal or, if `binding`, the resolution. The salt goes when a forget cuts the rationale."""
 
     __tablename__ = "rulings"
-    conflict_pk: int = _part_of("conflicts.pk", key=True)
+    conflict_pk: int = part_of("conflicts.pk", key=True)
     id: str = Field(primary_key=True)
     binding: bool
     author_id: str
     outcome: str
-    chosen_version_pk: int | None = _big()
+    chosen_version_pk: int | None = big()
     rationale: str
     salt: bytes | None
-    made_at: int = _big()
+    made_at: int = big()
 
 
-class Block(_Row, table=True):
+class Block(Declared, table=True):
     """A merge's result. `selector` stands for what was merged, so merging it again keeps the id."""
 
     __tablename__ = "blocks"
     __table_args__ = (UniqueConstraint("workspace_id", "selector"),)
-    pk: int = _pk()
-    workspace_id: str = _part_of("workspaces.id")
+    pk: int = serial()
+    workspace_id: str = part_of("workspaces.id")
     id: str
     selector: bytes
     owner_id: str | None
 
 
-class BlockSource(_Row, table=True):
+class BlockSource(Declared, table=True):
     """A record in a block."""
 
     __tablename__ = "block_sources"
-    block_pk: int = _part_of("blocks.pk", key=True)
-    record_pk: int = _part_of("records.pk", key=True, index=True)
+    block_pk: int = part_of("blocks.pk", key=True)
+    record_pk: int = part_of("records.pk", key=True, index=True)
 
 
-class Receipt(_Row, table=True):
+class Receipt(Declared, table=True):
     """A write made with an idempotency key. `outcome` holds ids and counts; a forget erases `fingerprint`."""
 
     __tablename__ = "receipts"
     __table_args__ = (UniqueConstraint("workspace_id", "key_digest"),)
-    pk: int = _pk()
-    workspace_id: str = _part_of("workspaces.id")
+    pk: int = serial()
+    workspace_id: str = part_of("workspaces.id")
     key_digest: bytes
     operation: str
     fingerprint: bytes | None
     outcome: str
 
 
-class ReceiptRecord(_Row, table=True):
+class ReceiptRecord(Declared, table=True):
     """A record whose content a receipt's fingerprint could confirm."""
 
     __tablename__ = "receipt_records"
     __table_args__ = ({"sqlite_with_rowid": False},)
-    record_pk: int = _part_of("records.pk", key=True)
-    receipt_pk: int = _part_of("receipts.pk", key=True, index=True)
+    record_pk: int = part_of("records.pk", key=True)
+    receipt_pk: int = part_of("receipts.pk", key=True, index=True)
 
 
-class UsageReport(_Row, table=True):
-    """A model call that an agent reported. It is worth nothing while `status` is pending."""
-
-    __tablename__ = "usage_reports"
-    __table_args__ = (UniqueConstraint("workspace_id", "provider", "generation_id"),)
-    pk: int = _pk()
-    workspace_id: str = _part_of("workspaces.id")
-    provider: str
-    generation_id: str
-    agent_id: str
-    model: str | None
-    reported_tokens: int | None = _big()
-    reported_cost_micros: int | None = _big()
-    status: str
-    reported_at: int = _big()
-
-
-class Use(_Row, table=True):
+class Use(Declared, table=True):
     """How often an agent's questions were answered with a record that another wrote."""
 
     __tablename__ = "uses"
     __table_args__ = ({"sqlite_with_rowid": False},)
-    record_pk: int = _part_of("records.pk", key=True)
+    record_pk: int = part_of("records.pk", key=True)
     agent_id: str = Field(primary_key=True)
     workspace_id: str = Field(index=True)
-    count: int = _big()
-    first_at: int = _big()
-    last_at: int = _big()
+    count: int = big()
+    first_at: int = big()
+    last_at: int = big()
 
 
-class RecallDay(_Row, table=True):
+class RecallDay(Declared, table=True):
     """How often an agent recalled in one day. Days are UTC, counted from the epoch."""
 
     __tablename__ = "recall_days"
     __table_args__ = ({"sqlite_with_rowid": False},)
-    workspace_id: str = _part_of("workspaces.id", key=True)
-    day: int = _big(primary_key=True)
+    workspace_id: str = part_of("workspaces.id", key=True)
+    day: int = big(primary_key=True)
     agent_id: str = Field(primary_key=True)
-    count: int = _big()
+    count: int = big()
 
 
-class Lease(_Row, table=True):
+class Lease(Declared, table=True):
     """Which process is doing a background job, and until when."""
 
     __tablename__ = "leases"
     name: str = Field(primary_key=True)
     holder: str
-    expires_at: int = _big()
+    expires_at: int = big()
 
 
-def _table(model: type[_Row]) -> Table:
-    table = metadata.tables[str(model.__tablename__)]
-    for column in table.columns:
-        if isinstance(column.type, Text | AutoString):
-            # Text sorts by its bytes, as on SQLite, whatever the database's locale.
-            column.type = column.type.with_variant(Text(collation="C"), "postgresql")
-    return table
-
-
-store_facts = _table(StoreFact)
-workspaces = _table(Workspace)
-members = _table(Member)
-people = _table(Person)
-sessions = _table(Session)
-invitations = _table(Invitation)
-events = _table(Event)
-records = _table(Record)
-versions = _table(Version)
-contents = _table(Content)
-links = _table(Link)
-fact_words = _table(FactWord)
-expiries = _table(Expiry)
-vectors = _table(Vector)
-conflicts = _table(Conflict)
-sides = _table(Side)
-rulings = _table(Ruling)
-blocks = _table(Block)
-block_sources = _table(BlockSource)
-receipts = _table(Receipt)
-receipt_records = _table(ReceiptRecord)
-usage_reports = _table(UsageReport)
-uses = _table(Use)
-recall_days = _table(RecallDay)
-leases = _table(Lease)
+store_facts = table_of(StoreFact)
+workspaces = table_of(Workspace)
+members = table_of(Member)
+people = table_of(Person)
+sessions = table_of(Session)
+invitations = table_of(Invitation)
+events = table_of(Event)
+records = table_of(Record)
+versions = table_of(Version)
+contents = table_of(Content)
+repeats = table_of(Repeat)
+links = table_of(Link)
+fact_words = table_of(FactWord)
+expiries = table_of(Expiry)
+vectors = table_of(Vector)
+conflicts = table_of(Conflict)
+sides = table_of(Side)
+rulings = table_of(Ruling)
+blocks = table_of(Block)
+block_sources = table_of(BlockSource)
+receipts = table_of(Receipt)
+receipt_records = table_of(ReceiptRecord)
+uses = table_of(Use)
+recall_days = table_of(RecallDay)
+leases = table_of(Lease)

@@ -1,0 +1,104 @@
+"""Distributions: one line of roots, each with the inputs and the proofs that are stored before it is sent.
+
+The line is the ledger's own. A root that never reached the chain, or was vetoed there, stays in it, and the
+next one follows from it.
+"""
+
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, insert, select, update
+
+from teamlore.ledger.books import lock_ledger
+from teamlore.store.ledger_tables import distributions, ledger, loose_periods, totals
+from teamlore_rewards import MerkleTree, Replay
+from teamlore_rewards.inputs import Inputs, Link, decode_period, inputs_hash
+
+_TREES_KEPT = 3
+_HEADS = select(*(column for column in distributions.c if column.name not in ("inputs", "tree")))
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """`number` counts from 1. `settled_until` is the end of its last period, in seconds."""
+
+    number: int
+    root: bytes
+    inputs_hash: bytes
+    total: int
+    settled_until: int
+
+
+def latest(connection: Connection) -> Distribution | None:
+    """The end of the line."""
+    return _view(connection.execute(_HEADS.order_by(distributions.c.number.desc()).limit(1)).first())
+
+
+def find(connection: Connection, root: bytes) -> Distribution | None:
+    """No root comes twice, because each has a larger total than the last."""
+    return _view(connection.execute(_HEADS.where(distributions.c.root == root)).first())
+
+
+def inputs_of(connection: Connection, root: bytes) -> bytes | None:
+    """The bytes that are published."""
+    packed = connection.scalar(select(distributions.c.inputs).where(distributions.c.root == root))
+    return None if packed is None else zlib.decompress(packed)
+
+
+def tree_of(connection: Connection, distribution: Distribution) -> MerkleTree:
+    """A tree that is no longer kept is computed again, from the first inputs on."""
+    number = distributions.c.number
+    if kept := connection.scalar(select(distributions.c.tree).where(number == distribution.number)):
+        return MerkleTree.from_bytes(kept)
+    replay = Replay()
+    for each in range(1, distribution.number + 1):
+        packed = connection.execute(select(distributions.c.inputs).where(number == each)).scalar_one()
+        tree = replay.apply(zlib.decompress(packed)).tree
+    return tree
+
+
+def build(connection: Connection, now: int) -> Distribution | None:
+    """The distribution of all that is settled. It is the latest one again if no total has moved."""
+    state, last = lock_ledger(connection), latest(connection)
+    if int(state.total) == (last.total if last else 0):
+        return last
+    tree = MerkleTree({address: int(total) for address, total in connection.execute(select(totals))})
+    bodies = connection.scalars(select(loose_periods.c.body).order_by(loose_periods.c.start))
+    previous = Link(last.root, last.inputs_hash) if last else None
+    inputs = Inputs(previous, [*map(decode_period, bodies)], tree.root, int(state.total))
+    connection.execute(delete(loose_periods))
+    return append(connection, last.number + 1 if last else 1, inputs, tree, now)
+
+
+def append(connection: Connection, number: int, inputs: Inputs, tree: MerkleTree, now: int) -> Distribution:
+    """Add to the line. The caller holds the ledger's lock."""
+    data = inputs.encode()
+    made = Distribution(number, inputs.root, inputs_hash(data), inputs.total, inputs.periods[-1].end)
+    stored = {
+        "total": str(made.total),
+        "built_at": now,
+        "inputs": zlib.compress(data),
+        "tree": tree.to_bytes(),
+    }
+    connection.execute(insert(distributions), vars(made) | stored)
+    unserved = distributions.c.root.is_distinct_from(select(ledger.c.served_root).scalar_subquery())
+    old = (distributions.c.number <= number - _TREES_KEPT, distributions.c.tree.is_not(None))
+    connection.execute(update(distributions).where(*old, unserved).values(tree=None))
+    return made
+
+
+def serve(connection: Connection, distribution: Distribution | None) -> None:
+    """Make this the distribution whose proofs are given out."""
+    root = distribution.root if distribution else None
+    if lock_ledger(connection).served_root == root:
+        return
+    if distribution:
+        tree = tree_of(connection, distribution).to_bytes()
+        lacking = update(distributions).where(distributions.c.root == root, distributions.c.tree.is_(None))
+        connection.execute(lacking.values(tree=tree))
+    connection.execute(update(ledger).values(served_root=root))
+
+
+def _view(row: Row[Any] | None) -> Distribution | None:
+    return row and Distribution(row.number, row.root, row.inputs_hash, int(row.total), row.settled_until)

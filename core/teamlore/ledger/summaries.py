@@ -1,0 +1,65 @@
+"""Where the ledger stands, for one workspace and for all."""
+
+from sqlalchemy import Connection, func, select
+
+from teamlore.access.context import Context
+from teamlore.contract.rewards import LayerEarnings, LedgerStatus, PublisherReport, WorkspaceRewards
+from teamlore.ledger import distributions
+from teamlore.ledger.books import carried_lots, read_ledger
+from teamlore.store.ledger_tables import accruals, earners, earnings, totals
+from teamlore.store.tables import members, workspaces
+from teamlore.times import SECOND, to_datetime
+from teamlore_rewards.addresses import checksummed, hash_text
+from teamlore_rewards.policy import MEMORY, SPEND
+
+
+def ledger_status(connection: Connection) -> LedgerStatus:
+    """It names no workspace."""
+    state, last = read_ledger(connection), distributions.latest(connection)
+    enrolled = select(func.count()).where(
+        earners.c.enrolled_at.is_not(None), earners.c.workspace_id == workspaces.c.id
+    )
+    return LedgerStatus(
+        settled_until=to_datetime(state.settled_until * SECOND or None),
+        total=state.total,
+        held=str(sum(map(int, connection.scalars(select(earners.c.held).where(earners.c.held != "0"))))),
+        accounts=connection.execute(select(func.count()).select_from(totals)).scalar_one(),
+        enrolled_workspaces=connection.execute(enrolled).scalar_one(),
+        chain_id=state.chain_id,
+        contract=state.contract and checksummed(state.contract),
+        latest_root=hash_text(last.root) if last else None,
+        claimable_root=state.served_root and hash_text(state.served_root),
+        publisher=state.report and PublisherReport.model_validate_json(state.report),
+    )
+
+
+def workspace_rewards(context: Context) -> WorkspaceRewards:
+    """The caller's workspace."""
+    connection, ours = context.connection, {"workspace_id": context.workspace_id}
+    earner = connection.execute(select(earners).filter_by(**ours)).first()
+    carried = carried_lots(earner.carried if earner else None)
+
+    def layer(name: str) -> LayerEarnings:
+        units = select(func.coalesce(func.sum(earnings.c.units), 0)).filter_by(**ours, layer=name)
+        paid = connection.scalars(select(accruals.c.paid).filter_by(**ours, layer=name)).all()
+        return LayerEarnings(
+            units=int(connection.execute(units).scalar_one()),
+            unsettled_units=int(connection.execute(units.where(earnings.c.period.is_(None))).scalar_one()),
+            paid=str(sum(map(int, paid))),
+            carried=str(sum(lot.worth for lot in carried.get(name, ()))),
+        )
+
+    found = WorkspaceRewards(
+        workspace_id=context.workspace_id,
+        name=context.caller.workspace_name,
+        enrolled=bool(earner and earner.enrolled_at is not None),
+        memory=layer(MEMORY),
+        spend=layer(SPEND),
+        held=earner.held if earner else "0",
+    )
+    if earner and earner.payout_address:
+        found.payout_address = checksummed(earner.payout_address)
+        found.address_set_at = to_datetime(earner.address_set_at)
+        setter = select(members.c.name).filter_by(**ours, id=earner.address_set_by)
+        found.address_set_by = connection.scalar(setter)
+    return found
