@@ -2,14 +2,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TS_CLIENT := tests/mcp/typescript
+SOLIDITY := contracts/node_modules/.installed
 
-.PHONY: demo test lint docs bench pins install dev services
+.PHONY: demo test lint docs bench pins install dev services contracts
 
 demo: install
 	$(BIN)/teamlore demo
 
 # The tests start hundreds of processes. Where PYTHONDONTWRITEBYTECODE is set, each would compile the source.
-test: dev services $(TS_CLIENT)/node_modules/.installed
+test: dev services $(TS_CLIENT)/node_modules/.installed $(SOLIDITY)
 	$(BIN)/python -m compileall -q core rewards publisher mcp_server api cli
 	$(BIN)/pytest -n 2
 
@@ -22,7 +23,10 @@ lint: dev
 docs: dev
 	$(BIN)/python -m docs.generate
 
-bench: dev
+contracts: dev $(SOLIDITY)
+	$(BIN)/python -m contracts.compile
+
+bench: dev $(SOLIDITY)
 	$(BIN)/python -m benchmarks.recall
 	$(BIN)/python -m benchmarks.speed
 
@@ -44,10 +48,10 @@ dev: .venv/.dev-installed
 services: dev
 	$(BIN)/python -m tests.set_up_services
 
-# Without npm, the one suite that needs this is skipped by name.
-$(TS_CLIENT)/node_modules/.installed: $(TS_CLIENT)/package-lock.json
+# Without npm, the suites that need these are skipped by name.
+%/node_modules/.installed: %/package-lock.json
 	@if command -v npm >/dev/null; then \
-		(cd $(TS_CLIENT) && npm ci --ignore-scripts --no-audit --no-fund) && touch $@; \
+		(cd $* && npm ci --ignore-scripts --no-audit --no-fund) && touch $@; \
 	fi
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.

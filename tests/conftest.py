@@ -252,3 +252,20 @@ def cli(tmp_path):
         return Run(done.returncode, done.stdout, done.stderr)
 
     return run
+
+
+@pytest.fixture
+def anvil(missing):
+    """A real chain of the test's own, on loopback."""
+    from tests.chains import Anvil
+
+    with running(missing, Anvil) as node:
+        yield node
+
+
+@pytest.fixture
+def deployed(anvil):
+    """A funded rewards contract on `anvil`. For other terms, call `tests.chains.deploy_rewards`."""
+    from tests.chains import deploy_rewards
+
+    return deploy_rewards(anvil)
