@@ -31,6 +31,7 @@ COMMANDS = {
     "forget": ("writing", "forget", "Memory"),
     "import": ("files", "import_files", "Memory"),
     "export": ("files", "export", "Memory"),
+    "rewards": ("rewards", "GROUP", "Rewards"),
     "workspace": ("workspace", "GROUP", "Administration"),
     "agent": ("agent", "GROUP", "Administration"),
     "person": ("person", "GROUP", "Administration"),

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from teamlore.contract.views import Conflict, Item, Overview, Proposal, Record, Ref, Resolution, Side
 from teamlore_cli.output import plain
+from teamlore_rewards.amounts import format_tokens
 
 _STATUS_STYLES = {
     "current": "green",
@@ -33,6 +34,11 @@ def table(*headings: str, whole: Sequence[str] = ()) -> Table:
 
 def when(moment: datetime | None) -> str:
     return "" if moment is None else f"{moment:%Y-%m-%d %H:%M} UTC"
+
+
+def tokens(amount: int | str, symbol: str = "tokens") -> str:
+    """Base units as whole tokens, with nothing rounded."""
+    return f"{format_tokens(int(amount))} {symbol}"
 
 
 def status(word: str) -> Text:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         ResolveResult,
         UsageResult,
     )
+    from teamlore.contract.rewards import WorkspaceRewards
     from teamlore.contract.views import Agent, Conflict, Item, Person, Record, Workspace
     from teamlore.sdk import Memory
 
@@ -45,6 +46,7 @@ __all__ = [
     "TeamloreError",
     "UsageResult",
     "Workspace",
+    "WorkspaceRewards",
 ]
 
 if not TYPE_CHECKING:
@@ -54,7 +56,7 @@ if not TYPE_CHECKING:
         if name not in __all__:
             raise AttributeError(f"module 'teamlore' has no attribute {name!r}")
         rest = "contract.results" if name.endswith("Result") else "contract.views"
-        module = {"Admin": "admin", "Memory": "sdk"}.get(name, rest)
+        module = {"Admin": "admin", "Memory": "sdk", "WorkspaceRewards": "contract.rewards"}.get(name, rest)
         return getattr(import_module(f"teamlore.{module}"), name)
 
     def __dir__() -> list[str]:

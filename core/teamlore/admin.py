@@ -1,27 +1,29 @@
-"""`Admin`: workspaces, agents and people, for whoever owns the store."""
+"""`Admin`: workspaces, agents, people and rewards, for whoever owns the store."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Literal, Self
 
 from teamlore.access import invitations, people, workspaces
-from teamlore.access.callers import no_such_workspace
+from teamlore.access.callers import Identity, no_such_workspace
 from teamlore.access.identities import local_identity, require_owner
 from teamlore.access.members import ADMINISTRATOR, member_id
 from teamlore.access.passwords import hash_password
 from teamlore.access.people import Change
 from teamlore.contract.fields import Grant, PersonRole, Role
 from teamlore.contract.names import email_address, workspace_name
+from teamlore.contract.rewards import WorkspaceRewards
 from teamlore.contract.views import Agent, Person, Workspace
 from teamlore.installation import Installation
 from teamlore.management import Management
+from teamlore.rewards import Rewards
 from teamlore.sdk import StrPath
 from teamlore.settings import DEFAULT_WORKSPACE, load_settings
 from teamlore.times import Clock, system_clock
 
 
 class Admin:
-    """Manages a store that this process can open. Agents and roles are the configured workspace's.
+    """Manages a store that this process can open. Agents, roles and rewards are the configured workspace's.
 
     It refuses a process that is configured as an agent, so that an agent's shell cannot promote it by
     mistake. That is a courtesy and no barrier: whoever can open the store's file can do anything to it.
@@ -142,6 +144,18 @@ class Admin:
             people.remove_account(change, person)
         return removed
 
+    def rewards(self) -> WorkspaceRewards:
+        """What the workspace has earned, and where that goes."""
+        return Rewards(self._installation, self._identity()).summary()
+
+    def enrol(self, enrolled: bool = True) -> WorkspaceRewards:
+        """Let the workspace earn from now on, or stop that. What it has earned is still paid."""
+        return Rewards(self._installation, self._identity()).enrol(enrolled)
+
+    def set_payout_address(self, address: str) -> WorkspaceRewards:
+        """Pay the workspace there from the open period on. What was settled to another address stays."""
+        return Rewards(self._installation, self._identity()).set_payout_address(address)
+
     def close(self) -> None:
         """Release the store."""
         self._installation.close()
@@ -153,11 +167,14 @@ class Admin:
         self.close()
 
     def _manage(self, workspace: str | None = None) -> Management:
+        return Management(self._installation, self._identity(workspace))
+
+    def _identity(self, workspace: str | None = None) -> Identity:
         """Only a new agent or person makes its workspace, so that a mistyped name leaves nothing behind."""
         if workspace is None and self._settings.workspace in (None, DEFAULT_WORKSPACE):
-            return self._manage_new()
+            return local_identity(self._database, self._settings, self._installation.clock)
         found = self.workspace(self._settings.workspace or "" if workspace is None else workspace)
-        return Management(self._installation, workspaces.administrator_of(found.workspace_id))
+        return workspaces.administrator_of(found.workspace_id)
 
     def _manage_new(self) -> Management:
         """The configured workspace, made if need be."""
