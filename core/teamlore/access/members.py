@@ -9,7 +9,7 @@ from teamlore.access.callers import revoked
 from teamlore.access.context import Context, WriteContext
 from teamlore.access.keys import key_hash, new_key
 from teamlore.contract.fields import Grant, Role
-from teamlore.contract.names import agent_name
+from teamlore.contract.names import NAME_LENGTH, agent_name
 from teamlore.contract.views import Agent
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.folding import fold_name
@@ -171,11 +171,15 @@ def _permissions(role: str, grants: Sequence[str]) -> dict[str, str]:
 
 
 def _agent(context: Context, name: str) -> Row[Any]:
-    agent = find_member(context.connection, context.workspace_id, agent_name(name))
+    # PostgreSQL refuses to look for a NUL.
+    agent = (
+        find_member(context.connection, context.workspace_id, name.strip()) if name.isprintable() else None
+    )
     if agent is None or agent.kind != "agent" or agent.role is None:
+        shown = name[:NAME_LENGTH] if name.isprintable() else "of that name"
         raise TeamloreError(
             ErrorCode.NOT_FOUND,
-            f"The workspace {context.caller.workspace_name} has no agent {name}. See: teamlore agent list",
+            f"The workspace {context.caller.workspace_name} has no agent {shown}. See: teamlore agent list",
         )
     return agent
 
