@@ -15,7 +15,7 @@ from teamlore.contract.operations import ResultT
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.settings import Settings
 
-_DEFAULT_TIMEOUT = 15.0
+DEFAULT_TIMEOUT = 15.0
 _PAUSES = (0.2, 0.6, 1.8)
 """Seconds before each retry, unless the server asks for more."""
 _MAY_PASS = (429, 502, 503, 504)
@@ -46,8 +46,8 @@ class HttpClient:
                 "TEAMLORE_API_URL is set, but TEAMLORE_API_KEY holds no key. "
                 "Set it to an agent's key, or unset the URL to use the local store.",
             )
-        self._where = _base_url(settings.api_url or "")
-        self._timeout = settings.api_timeout or _DEFAULT_TIMEOUT
+        self._where = base_url(settings.api_url or "")
+        self._timeout = settings.api_timeout or DEFAULT_TIMEOUT
         self._client = httpx2.Client(
             base_url=self._where,
             headers={"Authorization": f"Bearer {key}", "Content-Type": "application/json"},
@@ -98,7 +98,7 @@ class HttpClient:
         with suppress(ValueError, KeyError, TypeError):
             if response.is_success:
                 return result.model_validate_json(response.content)
-            refusal = _refusal(response.json()["error"])
+            refusal = refusal_of(response.json()["error"])
         wait = (float(asked) if asked.isdecimal() else 0.0) if status in _MAY_PASS else None
         # Even UNAVAILABLE leaves a doubt, since the store can go away in the middle of a commit.
         return _Failure(refusal, 300 <= status < 500, wait)
@@ -110,7 +110,8 @@ class HttpClient:
         )
 
 
-def _base_url(url: str) -> str:
+def base_url(url: str, what: str = "TEAMLORE_API_URL") -> str:
+    """A server's address, ready for a route's path."""
     # People paste the address that they gave an MCP client.
     base = url.rstrip("/").removesuffix("/mcp")
     with suppress(ValueError):
@@ -121,11 +122,12 @@ def _base_url(url: str) -> str:
             return base
     raise TeamloreError(
         ErrorCode.VALIDATION,
-        "TEAMLORE_API_URL must be a URL with no password or query, such as https://memory.example.",
+        f"{what} must be a URL with no password or query, such as https://memory.example.",
     )
 
 
-def _refusal(error: dict[str, Any]) -> TeamloreError:
+def refusal_of(error: dict[str, Any]) -> TeamloreError:
+    """The error that a server sent."""
     # A later server may know codes that this release does not.
     code = ErrorCode(error["code"]) if error["code"] in ErrorCode.__members__ else ErrorCode.INTERNAL
     return TeamloreError(code, str(error["message"]), error.get("details"))
