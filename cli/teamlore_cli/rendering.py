@@ -38,7 +38,13 @@ def when(moment: datetime | None) -> str:
 
 def tokens(amount: int | str, symbol: str = "tokens") -> str:
     """Base units as whole tokens, with nothing rounded."""
-    return f"{format_tokens(int(amount))} {symbol}"
+    number = format_tokens(int(amount))
+    return "1 token" if (number, symbol) == ("1", "tokens") else f"{number} {symbol}"
+
+
+def facts(named: Mapping[str, str | None]) -> list[str]:
+    """A line for each that has a value. They are not a table, whose cells would break an address."""
+    return [f"  {name:<11}{value}" for name, value in named.items() if value is not None]
 
 
 def status(word: str) -> Text:

@@ -2,13 +2,21 @@
 
 import typer
 
-from teamlore_cli.commands.rewards import earning, simulation
+from teamlore_cli.commands import verify
+from teamlore_cli.commands.rewards import claiming, controls, deploying, earning, funding, simulation, status
 from teamlore_cli.options import subcommand
 
 GROUP = typer.Typer(
     help="Earn and claim tokens for used memory and confirmed spend.\n\nExample: teamlore rewards status"
 )
 
+subcommand(GROUP, "status")(status.status)
 subcommand(GROUP, "enrol")(earning.enrol)
 subcommand(GROUP, "payout-address")(earning.payout_address)
 subcommand(GROUP, "simulate")(simulation.simulate)
+subcommand(GROUP, "deploy")(deploying.deploy)
+subcommand(GROUP, "fund")(funding.fund)
+subcommand(GROUP, "proof")(claiming.proof)
+subcommand(GROUP, "claim")(claiming.claim)
+subcommand(GROUP, "verify")(verify.verify)
+GROUP.add_typer(controls.GROUP, name="contract")
