@@ -1,5 +1,7 @@
 """The ledger that all workspaces share, for the publisher and for the public routes."""
 
+from collections.abc import Iterable
+
 from sqlalchemy import delete, func, select, update
 
 from teamlore.contract.rewards import LedgerStatus, Proof, PublisherReport
@@ -8,6 +10,7 @@ from teamlore.installation import Installation
 from teamlore.ledger import distributions
 from teamlore.ledger.books import lock_ledger, read_ledger
 from teamlore.ledger.distributions import Distribution
+from teamlore.ledger.rebuilding import rebuild
 from teamlore.ledger.settling import settle_some
 from teamlore.ledger.summaries import ledger_status
 from teamlore.ledger.terms import policy_of, refusing
@@ -81,6 +84,11 @@ class Treasury:
                 update(ledger).values(chain_id=chain_id, contract=wanted[1], served_root=None, report=None)
             )
 
+    def rebuild(self, line: Iterable[bytes]) -> None:
+        """Put published inputs, from the first root's on, in place of all that was settled."""
+        with self._database.write() as (connection, _):
+            rebuild(connection, line, self._now())
+
     def keep_report(self, report: PublisherReport) -> None:
         """Leave the publisher's last word for the console and for `rewards status`."""
         with self._database.write() as (connection, _):
@@ -93,7 +101,11 @@ class Treasury:
         with self._database.read() as connection:
             found = distributions.inputs_of(connection, wanted)
         if found is None:
-            raise TeamloreError(ErrorCode.NOT_FOUND, f"This ledger never built the root {hash_text(wanted)}.")
+            # A watcher vetoes on this answer, and tells it from any other NOT_FOUND by its details.
+            root = hash_text(wanted)
+            raise TeamloreError(
+                ErrorCode.NOT_FOUND, f"This ledger never built the root {root}.", {"root": root}
+            )
         return found
 
     def proof(self, address: str) -> Proof:

@@ -6,10 +6,10 @@ import pytest
 
 from teamlore.ledger.terms import policy_of
 from teamlore.settings import load_settings
-from teamlore_rewards import TOKEN, Policy, Replay, root_of
-from teamlore_rewards.addresses import hash_text, parse_hash
-from teamlore_rewards.inputs import Inputs
+from teamlore_rewards import TOKEN, Policy, root_of
+from teamlore_rewards.addresses import parse_hash
 from tests.ledger.earning import ALICE, BOB, CAROL, books_of
+from tests.ledger.published import line_of, totals
 
 CAP = Policy().cap("memory")
 
@@ -17,22 +17,6 @@ CAP = Policy().cap("memory")
 def close_period(books, periods=1):
     books.clock.advance(minutes=10 * periods)
     return books.treasury.settle()
-
-
-def line_of(books):
-    """Every distribution's inputs, oldest first."""
-    line, root = [], books.treasury.build().root
-    while root:
-        line.insert(0, books.treasury.inputs(hash_text(root)))
-        previous = Inputs.decode(line[0]).previous
-        root = previous and previous.root
-    return line
-
-
-def totals(books):
-    """As an outsider computes them."""
-    replay = Replay()
-    return [replay.apply(inputs) for inputs in line_of(books)][-1].tree.totals()
 
 
 def test_both_layers_pay_into_one_total_once_their_period_has_closed(books):

@@ -1,0 +1,1 @@
+"""Checking the roots on chain against their published inputs, as anyone can."""
