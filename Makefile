@@ -4,7 +4,7 @@ BIN := .venv/bin
 TS_CLIENT := tests/mcp/typescript
 SOLIDITY := contracts/node_modules/.installed
 
-.PHONY: demo test lint docs bench pins install dev services contracts
+.PHONY: demo test lint docs bench pins install dev services contracts slither
 
 demo: install
 	$(BIN)/teamlore demo
@@ -19,6 +19,12 @@ lint: dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Any finding fails it, unless the source says why that one is harmless. `pragma` only reports that
+# OpenZeppelin's files accept more compiler versions than the one that ours pin.
+slither: .venv/slither/.installed $(SOLIDITY)
+	cd contracts && FOUNDRY_PROFILE=slither PATH="$$(echo "$$PWD"/node_modules/@foundry-rs/forge-*/bin):$$PATH" \
+		../.venv/slither/bin/slither . --exclude-dependencies --exclude pragma --fail-pedantic
 
 docs: dev
 	$(BIN)/python -m docs.generate
@@ -44,6 +50,12 @@ dev: .venv/.dev-installed
 	$(BIN)/python -m pip install --quiet -r requirements/dev.txt
 	@touch $@
 
+# Its own environment, because it would pull web3 back to 7.
+.venv/slither/.installed: requirements/slither.txt | .venv/.installed
+	$(PYTHON) -m venv .venv/slither
+	.venv/slither/bin/python -m pip install --quiet -r requirements/slither.txt
+	@touch $@
+
 # PostgreSQL with pgvector, Redis, Compose and Caddy. TEST_PROGRAMS names a folder that has them already.
 services: dev
 	$(BIN)/python -m tests.set_up_services
@@ -58,3 +70,4 @@ services: dev
 pins:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra chain --group build -o requirements/run.txt
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra chain --group build --group dev -c requirements/run.txt -o requirements/dev.txt
+	echo slither-analyzer | uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate - -o requirements/slither.txt

@@ -3,6 +3,8 @@
 import json
 import posixpath
 import re
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -43,14 +45,11 @@ def standard_input(texts, outputs):
     }
 
 
-def solc(request):
-    return solcx.compile_standard(request, solc_binary=HERE / "solc.js")
-
-
 def artifacts():
     """The text of each artifact, by its file's name."""
     outputs = {path: {name: ["abi", "evm.bytecode.object"]} for name, path in SHIPPED.items()}
-    compiled = solc(standard_input(sources(SHIPPED.values()), outputs))["contracts"]
+    request = standard_input(sources(SHIPPED.values()), outputs)
+    compiled = solcx.compile_standard(request, solc_binary=HERE / "solc.js")["contracts"]
     texts = {}
     for name, path in SHIPPED.items():
         contract = compiled[path][name]
@@ -59,6 +58,19 @@ def artifacts():
     return texts
 
 
+def as_an_upgrade(texts):
+    """The `layout` of these sources' storage, and their `problems` as an upgrade from the recorded layout."""
+    request = standard_input(texts, {"*": {"": ["ast"], "*": ["storageLayout", "evm.bytecode"]}})
+    request["settings"]["optimizer"] = {"enabled": False}
+    command = ["node", HERE / "upgrades.js"]
+    done = subprocess.run(command, input=json.dumps(request), stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(done.stdout)
+
+
 if __name__ == "__main__":
+    upgrade = as_an_upgrade(sources([SHIPPED["TeamloreRewards"]]))
+    if upgrade["problems"]:
+        sys.exit("\n".join(["A deployed contract could not be upgraded to this one:", *upgrade["problems"]]))
+    (HERE / "storage-layout.json").write_text(json.dumps(upgrade["layout"], indent=1) + "\n", "utf-8")
     for file, text in artifacts().items():
         (ARTIFACTS / file).write_text(text, "utf-8")

@@ -10,6 +10,10 @@ import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
 import {ReentrancyGuardTransient} from "@openzeppelin/contracts/utils/ReentrancyGuardTransient.sol";
 
+// Findings of slither that do not apply. A block's time is seconds out at most, against waits of hours. The
+// zero address is how a role is left empty. Only the owner runs the one loop, and can do so in several steps.
+// slither-disable-start timestamp,missing-zero-check,costly-loop
+
 /// @title Pays an ERC-20 against Merkle roots of cumulative totals
 /// @notice Unaudited, and not trustless: the owner can upgrade it, and can take every token while it is paused.
 /// It cannot see leaves. A false root that nobody vetoes can pay anyone all that is unclaimed, and what the
@@ -46,9 +50,11 @@ contract TeamloreRewards is Ownable2StepUpgradeable, PausableUpgradeable, Reentr
         Root previous;
     }
 
-    // These two share a slot, as do a root's total and times, to keep a claim cheap.
+    // These three share a slot, as do a root's total and times, to keep a claim cheap.
     IERC20 public token;
     uint32 public rootCount;
+    // The top root's claimableAt, or zero once a root is removed, since all below it had matured.
+    uint48 private _pendingUntil;
     uint32 public delay;
     address public publisher;
     uint48 public start;
@@ -135,9 +141,10 @@ contract TeamloreRewards is Ownable2StepUpgradeable, PausableUpgradeable, Reentr
         if (total > funding) revert Underfunded(total, total - funding);
 
         uint48 time = SafeCast.toUint48(block.timestamp);
+        _pendingUntil = time + delay;
         _heights[root] = ++rootCount;
-        _roots[rootCount] = Root(root, SafeCast.toUint160(total), time, time + delay, inputsHash);
-        emit Proposed(root, total, inputsHash, time + delay);
+        _roots[rootCount] = Root(root, SafeCast.toUint160(total), time, _pendingUntil, inputsHash);
+        emit Proposed(root, total, inputsHash, _pendingUntil);
     }
 
     /// @notice Pay `account` its proven `total`, less what it has claimed. Anyone may submit it.
@@ -150,7 +157,8 @@ contract TeamloreRewards is Ownable2StepUpgradeable, PausableUpgradeable, Reentr
         uint256 paid = claimed[account];
         if (total <= paid) revert NothingToClaim(total, paid);
         uint256 amount = total - paid;
-        uint256 left = _unclaimed(current);
+        // After a withdrawal, more may have been claimed than the total that stands.
+        uint256 left = Math.saturatingSub(_roots[current].total, totalClaimed);
         if (amount > left) revert TotalExceeded(amount, left);
 
         claimed[account] = total;
@@ -222,9 +230,12 @@ contract TeamloreRewards is Ownable2StepUpgradeable, PausableUpgradeable, Reentr
         revert RenounceRefused();
     }
 
-    /// @notice The balance beyond what the newest root, pending or not, leaves to claim.
+    /// @notice The balance beyond what the newest root, pending or not, leaves to claim. It is too high by
+    /// what a false root paid until that is written off, unless claims exceed the total and so give the theft away.
     function surplus() public view returns (uint256) {
-        return Math.saturatingSub(token.balanceOf(address(this)), _unclaimed(rootCount));
+        uint256 total = _roots[rootCount].total;
+        uint256 owed = totalClaimed > total ? total : total - totalClaimed;
+        return Math.saturatingSub(token.balanceOf(address(this)), owed);
     }
 
     /// @notice The roots that stand, from the oldest at index 0.
@@ -245,20 +256,16 @@ contract TeamloreRewards is Ownable2StepUpgradeable, PausableUpgradeable, Reentr
     }
 
     /// @dev The height of the current root, which is the newest that has matured, or 0.
-    function _matured() private view returns (uint256 height) {
-        height = rootCount;
-        if (block.timestamp < _roots[height].claimableAt) --height;
-    }
-
-    /// @dev After a withdrawal, more may have been claimed than the total that stands.
-    function _unclaimed(uint256 height) private view returns (uint256) {
-        return Math.saturatingSub(_roots[height].total, totalClaimed);
+    function _matured() private view returns (uint256) {
+        return block.timestamp < _pendingUntil ? rootCount - 1 : rootCount;
     }
 
     function _pop() private returns (bytes32 root) {
         root = _roots[rootCount--].root;
         delete _heights[root];
+        delete _pendingUntil;
     }
 
     function _authorizeUpgrade(address) internal override onlyOwner {}
 }
+// slither-disable-end timestamp,missing-zero-check,costly-loop

@@ -61,7 +61,9 @@ def _unlocked(path: Path, password: str | None) -> bytes:
     password = _asked(path) if password is None else password
     wrong_password = False
     try:
-        if _is_key(key := bytes(Account.decrypt(keystore, password))):
+        key = bytes(Account.decrypt(keystore, password))
+        # The file's MAC leaves out the cipher's IV, so damage there yields another key without an error.
+        if _is_key(key) and Signer(key).address.endswith(keystore.get("address", "").lower()):
             return key
     except Exception as error:
         # eth_keyfile checks nothing of a file's shape, so damage raises all sorts.

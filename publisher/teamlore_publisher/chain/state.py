@@ -56,8 +56,12 @@ class State:
 
     @property
     def owed(self) -> int:
-        """What the newest root, pending or not, leaves to claim."""
-        return max(self.newest.total - self.total_claimed, 0) if self.newest else 0
+        """What the newest root, pending or not, leaves to claim.
+
+        If claims exceed its total, a withdrawn root paid some. Until a write-off, all of it may be owed.
+        """
+        total = self.newest.total if self.newest else 0
+        return total if self.total_claimed > total else total - self.total_claimed
 
     @property
     def surplus(self) -> int:
