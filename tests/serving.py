@@ -14,7 +14,9 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 PASSWORD = "correct horse battery"
-UNLIMITED = {f"TEAMLORE_RATE_LIMIT_{kind}": "none" for kind in ("SIGN_IN", "ADDRESS", "WRITES", "BULK")}
+UNLIMITED = {
+    f"TEAMLORE_RATE_LIMIT_{kind}": "none" for kind in ("SIGN_IN", "ADDRESS", "WRITES", "BULK", "PUBLIC")
+}
 
 
 class Serving:

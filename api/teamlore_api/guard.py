@@ -131,8 +131,17 @@ Managing = Annotated[Access, Depends(_managing)]
 def count_attempt(request: Request, account: str) -> None:
     """Call it before a password is checked. `account` is an email address, or a link's token."""
     rates = services_of(request).rates
-    rates.spend("address", request.client.host if request.client else "")
+    rates.spend("address", _address(request))
     rates.spend("sign_in", fold_name(account))
+
+
+def count_public(request: Request) -> None:
+    """For routes that ask for no key, and do work."""
+    services_of(request).rates.spend("public", _address(request))
+
+
+def _address(request: Request) -> str:
+    return request.client.host if request.client else ""
 
 
 async def _access(request: Request, identity: Identity, browser: Browser | None = None) -> Access:

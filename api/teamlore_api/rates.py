@@ -14,13 +14,14 @@ from limits.strategies import FixedWindowRateLimiter
 from teamlore import ErrorCode, TeamloreError
 from teamlore.settings import Settings
 
-Kind = Literal["sign_in", "address", "writes", "bulk"]
+Kind = Literal["sign_in", "address", "writes", "bulk", "public"]
 
 _LIMITS: dict[Kind, tuple[str, str]] = {
     "sign_in": ("10/minute", "attempts at this account's password"),
     "address": ("60/minute", "attempts to sign in from your address"),
     "writes": ("6000/minute", "writes"),
     "bulk": ("600/minute", "imports, exports, merges and forgets"),
+    "public": ("600/minute", "requests for proofs and inputs from your address"),
 }
 _REDIS_PATIENCE = 0.5
 _REDIS_AGAIN_AFTER = 5.0

@@ -2,12 +2,14 @@
 
 import logging
 from dataclasses import dataclass
+from functools import cached_property
 
 from starlette.requests import Request
 
 from teamlore import ErrorCode, TeamloreError
 from teamlore.accounts import Accounts
 from teamlore.installation import Installation
+from teamlore.treasury import Treasury
 from teamlore_api.metrics import Metrics
 from teamlore_api.rates import Rates
 from teamlore_api.site import Site
@@ -24,6 +26,11 @@ class Services:
     site: Site
     rates: Rates
     metrics: Metrics
+
+    @cached_property
+    def treasury(self) -> Treasury:
+        """One for the process, because it keeps the claimable root's tree."""
+        return Treasury(self.installation)
 
     def told(self, error: TeamloreError) -> TeamloreError:
         """An error as a caller hears it. Where the store is, and what ails it, is for the operator's log."""

@@ -24,7 +24,13 @@ _NUMBERS = (
 )
 _SERVER = (
     *("public_url", "allowed_hosts", "trusted_proxies", "redis_url"),
-    *("rate_limit_sign_in", "rate_limit_address", "rate_limit_writes", "rate_limit_bulk"),
+    *(
+        "rate_limit_sign_in",
+        "rate_limit_address",
+        "rate_limit_writes",
+        "rate_limit_bulk",
+        "rate_limit_public",
+    ),
     *("secret_key", "openrouter_url", "rpc_url", "contract_address", *_NUMBERS),
 )
 _NEVER_IN_A_FILE = ("keystore_password", "private_key")
@@ -58,6 +64,7 @@ class Settings:
     rate_limit_address: str | None = None
     rate_limit_writes: str | None = None
     rate_limit_bulk: str | None = None
+    rate_limit_public: str | None = None
     reward_memory_rate: str | None = None
     reward_memory_daily: str | None = None
     reward_spend_rate: str | None = None

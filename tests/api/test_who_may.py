@@ -9,6 +9,7 @@ from teamlore.installation import Installation
 from teamlore.settings import load_settings
 from teamlore_api.app import create_app
 from tests.api.world import AGENTS, PEOPLE, World, email
+from tests.ledger.earning import ALICE
 from tests.serving import PASSWORD, UNLIMITED
 
 UNKNOWN = ("nobody", "ended session", "unknown key")
@@ -32,6 +33,8 @@ TABLE = {
     "GET /openapi.json": (ANYONE, None),
     "GET /metrics": (ANYONE, None),
     "GET /api/health": (ANYONE, None),
+    "GET /api/rewards/proofs/{address}": (ANYONE, None),
+    "GET /api/rewards/inputs/{root}": (ANYONE, None),
     "POST /api/auth/sign-in": (ANYONE, SIGN_IN),
     "POST /api/auth/accept": (ANYONE, lambda w: {"token": w.link_token(), "password": PASSWORD}),
     "GET /api/auth/me": (ANY_PERSON, None),
@@ -138,6 +141,8 @@ def request_for(client, world, route, caller, *, csrf=True, workspace=None):
         record=world.record,
         conflict=world.conflict,
         name="icon.svg",
+        address=ALICE,
+        root=world.root,
         token=world.link_token() if "{token}" in pattern else None,
     )
     headers, token = world.credentials(caller)

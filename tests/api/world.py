@@ -2,6 +2,7 @@
 
 import itertools
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import select
 
@@ -12,7 +13,9 @@ from teamlore.local import LocalStore
 from teamlore.management import Management
 from teamlore.sdk import memory_over
 from teamlore.store import ledger_tables, tables
+from teamlore.treasury import Treasury
 from teamlore_api.cookies import csrf_token
+from tests.ledger.earning import ALICE, BOB, books_of
 from tests.serving import PASSWORD
 
 AGENTS = ("reader", "subagent", "lead")
@@ -33,7 +36,16 @@ class World:
         _, foreign = self._workspace({"foreign admin": "admin"})
         self.keys = {"foreign key": foreign.create_agent("lead", "lead", ["resolve"]).key}
         self.keys["unknown key"] = "teamlore_sk_" + "0" * 64
+        self.root = self._claimable_root()
         self.renew()
+
+    def _claimable_root(self):
+        with books_of(lambda: datetime.now(UTC) - timedelta(hours=1)) as earlier:
+            earlier.enrol("earning", ALICE), earlier.grant("earning", credits=1)
+        treasury = Treasury(self._installation)
+        treasury.settle(), treasury.bind(1, BOB)
+        treasury.serve(treasury.build())
+        return treasury.status().claimable_root
 
     def _workspace(self, roles):
         with self._installation.changing() as change:
