@@ -6,6 +6,7 @@ from teamlore_rewards.errors import RewardsError
 from teamlore_rewards.keccak import keccak256
 
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{40}")
+_ZERO = "0x" + "0" * 40
 _HASH = re.compile(r"0x[0-9a-fA-F]{64}")
 
 
@@ -14,10 +15,10 @@ def parse_address(text: object) -> str:
     if not isinstance(text, str) or not _ADDRESS.fullmatch(text):
         # It is not quoted, because what gets pasted here by mistake is often a private key.
         raise RewardsError("An address is 0x and 40 hexadecimal digits")
-    digits, address = text[2:], text.lower()
-    if digits not in (address[2:], digits.upper()) and text != checksummed(address):
+    address = text.lower()
+    if text != address and text[2:] != text[2:].upper() and text != checksummed(address):
         raise RewardsError(f"The capitals of {text} do not match its checksum, so it has a typing slip")
-    if not int(digits, 16):
+    if address == _ZERO:
         raise RewardsError("The zero address cannot be paid")
     return address
 

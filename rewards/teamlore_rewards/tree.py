@@ -14,6 +14,8 @@ _ADDRESS, _WORD, _PLACE = 20, 32, 4
 _ENTRY = _ADDRESS + _WORD + _PLACE
 _MOST = 2**256 - 1
 
+Path = tuple[bytes, ...]
+
 
 class MerkleTree:
     """A complete binary tree in an array, with the leaves at its end in falling order of their hashes.
@@ -65,7 +67,7 @@ class MerkleTree:
         """Each account's total, in order of address."""
         return {address: total for address, total, _ in map(self._entry, range(len(self)))}
 
-    def proof(self, address: str) -> tuple[int, list[bytes]] | None:
+    def proof(self, address: str) -> tuple[int, Path] | None:
         """An account's total and its proof, or None if it has no leaf."""
         wanted = parse_address(address)
         index = bisect_left(range(len(self)), wanted, key=lambda index: self._entry(index)[0])
@@ -73,14 +75,18 @@ class MerkleTree:
             return None
         start = len(self) * _ENTRY
         starts = (start + place * _WORD for place in _siblings(entry[2]))
-        return entry[1], [self._data[at : at + _WORD] for at in starts]
+        return entry[1], tuple(self._data[at : at + _WORD] for at in starts)
 
-    def proofs(self) -> Iterator[tuple[str, int, list[bytes]]]:
+    def proofs(self) -> Iterator[tuple[str, int, Path]]:
         """Each account with its total and its proof."""
         data = self._data
         nodes = [data[at : at + _WORD] for at in range(len(self) * _ENTRY, len(data), _WORD)]
+        # A node's proof is its sibling, then its parent's proof.
+        paths: list[Path] = [()]
+        for parent in range(len(self) - 1):
+            paths += ((nodes[2 * parent + 2], *paths[parent]), (nodes[2 * parent + 1], *paths[parent]))
         for address, total, place in map(self._entry, range(len(self))):
-            yield address, total, [nodes[sibling] for sibling in _siblings(place)]
+            yield address, total, paths[place]
 
     def _entry(self, index: int) -> tuple[str, int, int]:
         entry = self._data[index * _ENTRY : (index + 1) * _ENTRY]

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from teamlore_rewards import MerkleTree, RewardsError, keccak, root_of
-from teamlore_rewards.addresses import hash_text
+from teamlore_rewards.addresses import hash_text, parse_hash
 from tests.rewards.openzeppelin import their_trees
 from tests.rewards.strategies import ADDRESSES
 from tests.services import ServiceMissingError
@@ -32,7 +32,7 @@ def test_roots_and_proofs_equal_openzeppelins(missing):
         assert hash_text(tree.root) == their["root"]
         together = {address: (total, proof) for address, total, proof in tree.proofs()}
         for (address, total), proof in zip(totals.items(), their["proofs"], strict=True):
-            assert tree.proof(address) == together[address] == (total, [bytes.fromhex(p[2:]) for p in proof])
+            assert tree.proof(address) == together[address] == (total, tuple(map(parse_hash, proof)))
 
 
 def test_a_stored_tree_proves_its_accounts_and_no_others():
