@@ -35,6 +35,7 @@ contracts: dev $(SOLIDITY)
 bench: dev $(SOLIDITY)
 	$(BIN)/python -m benchmarks.recall
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.rewards
 
 install: .venv/.installed
 dev: .venv/.dev-installed

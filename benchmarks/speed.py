@@ -20,12 +20,13 @@ from rich.table import Table
 
 from benchmarks.datasets import DEFAULT_FOLDER, read_datasets
 from benchmarks.stores import add_postgres_option, megabytes_of, new_store, server_for
-from teamlore import Memory
+from teamlore import Admin, Memory
 from teamlore_cli.own_server import call, client_of
 
 _SEED = 7
 _CALLS = 300
 _STARTS = 5
+_EARNING_RECORDS = 3_000
 _TYPES = ("fact", "decision", "result")
 _AREAS = ("api", "auth", "billing", "cache", "db", "deploy", "queue", "search", "storage", "web")
 _ASPECTS = ("backend", "limit", "owner", "port", "region", "timeout", "version")
@@ -139,6 +140,27 @@ def through_the_command(store: Store, workload: Workload) -> Timings:
     }
 
 
+def while_earning(store: Store, workload: Workload) -> Timings:
+    """The same recalls in two equal workspaces, one of them enrolled. Imported records would earn nothing."""
+    where = {"home": store.home, "database_url": store.url}
+    records, found = [workload.record() for _ in range(_EARNING_RECORDS)], {}
+    for workspace in ("not enrolled", "enrolled"):
+        name = workspace.replace(" ", "-")
+        with Admin(workspace=name, **where) as admin:
+            admin.create_workspace(name)
+            admin.enrol(workspace == "enrolled")
+            with Memory(workspace=name, agent="writer", background=False, **where) as writer:
+                for record in records:
+                    writer.add(**record)
+                writer.reindex()
+            with Memory(workspace=name, agent="reader", background=True, **where) as reader:
+                reader.recall("warm up")
+                spans = timed(partial(reader.recall, question) for question in 3 * workload.questions)
+            earned = admin.rewards().memory.units
+        found[f"Recall among {len(records):,}, {workspace}: {earned:,} credits"] = spans
+    return found
+
+
 def bare_sync(folder: Path) -> Timings:
     """What this disk alone takes to make a write durable, which every add includes."""
     with (folder / "sync").open("wb", buffering=0) as file:
@@ -168,6 +190,7 @@ def main() -> None:
         megabytes = megabytes_of(url)
         found |= through_the_command(store, workload)
         found |= anyio.run(through_mcp, store, workload)
+        found |= while_earning(store, workload)
         found |= bare_sync(Path(folder))
 
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"

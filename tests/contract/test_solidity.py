@@ -72,7 +72,7 @@ def test_an_unsafe_upgrade_is_reported(compiler):
 def test_a_repeat_claim_among_131072_leaves_costs_at_most_80000_gas(forge):
     from benchmarks.claim_gas import claim_gas
 
-    repeats = [gas for case, gas in claim_gas(17).items() if case.startswith("repeat")]
+    repeats = [gas for case, gas in claim_gas(17).items() if case.startswith("Repeat")]
 
     assert len(repeats) == 4
     assert max(repeats) <= 80_000
