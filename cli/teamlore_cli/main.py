@@ -32,6 +32,7 @@ COMMANDS = {
     "import": ("files", "import_files", "Memory"),
     "export": ("files", "export", "Memory"),
     "rewards": ("rewards", "GROUP", "Rewards"),
+    "publisher": ("publisher", "GROUP", "Rewards"),
     "workspace": ("workspace", "GROUP", "Administration"),
     "agent": ("agent", "GROUP", "Administration"),
     "person": ("person", "GROUP", "Administration"),
@@ -68,7 +69,9 @@ def run(arguments: list[str]) -> int:
         sys.stdout.flush()
     except typer.TyperException as error:
         command = f" {arguments[0]}" if arguments and arguments[0] in COMMANDS else ""
-        message = f"{error.format_message().rstrip('.')}. See: teamlore{command} --help"
+        context = getattr(error, "ctx", None)
+        path = context.command_path if context else f"teamlore{command}"
+        message = f"{error.format_message().rstrip('.')}. See: {path} --help"
         output.show_error(TeamloreError(ErrorCode.VALIDATION, message), as_json)
         return 2
     except typer.Abort:

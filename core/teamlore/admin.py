@@ -150,7 +150,8 @@ class Admin:
 
     def enrol(self, enrolled: bool = True) -> WorkspaceRewards:
         """Let the workspace earn from now on, or stop that. What it has earned is still paid."""
-        return Rewards(self._installation, self._identity()).enrol(enrolled)
+        identity = self._identity_made() if enrolled else self._identity()
+        return Rewards(self._installation, identity).enrol(enrolled)
 
     def set_payout_address(self, address: str) -> WorkspaceRewards:
         """Pay the workspace there from the open period on. What was settled to another address stays."""
@@ -170,16 +171,18 @@ class Admin:
         return Management(self._installation, self._identity(workspace))
 
     def _identity(self, workspace: str | None = None) -> Identity:
-        """Only a new agent or person makes its workspace, so that a mistyped name leaves nothing behind."""
+        """Of a workspace that exists, so that a mistyped name leaves nothing behind."""
         if workspace is None and self._settings.workspace in (None, DEFAULT_WORKSPACE):
-            return local_identity(self._database, self._settings, self._installation.clock)
+            return self._identity_made()
         found = self.workspace(self._settings.workspace or "" if workspace is None else workspace)
         return workspaces.administrator_of(found.workspace_id)
 
+    def _identity_made(self) -> Identity:
+        """Of the configured workspace, which a new agent, a new person or enrolment makes if need be."""
+        return local_identity(self._database, self._settings, self._installation.clock)
+
     def _manage_new(self) -> Management:
-        """The configured workspace, made if need be."""
-        identity = local_identity(self._database, self._settings, self._installation.clock)
-        return Management(self._installation, identity)
+        return Management(self._installation, self._identity_made())
 
     def _changing(self) -> AbstractContextManager[Change]:
         return self._installation.changing(member_id("person", ADMINISTRATOR))

@@ -11,6 +11,8 @@ from teamlore.contract.rewards import Proof
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.http_client import DEFAULT_TIMEOUT, base_url, refusal_of
 from teamlore.settings import Settings
+from teamlore_rewards import root_of
+from teamlore_rewards.addresses import checksummed, hash_text, parse_address, parse_hash
 
 _LARGEST_PROOF, _LARGEST_INPUTS = 2**16, 2**29
 _LONGEST = 300.0
@@ -26,12 +28,29 @@ class PublicClient:
         self._client = httpx2.Client(base_url=self.where)
 
     def proof(self, address: str) -> Proof:
-        """As `Treasury.proof`. The address must have been checked."""
+        """As `Treasury.proof`, if it leads to its own root. The address must have been checked."""
         body = self._get(f"/api/rewards/proofs/{address}", _LARGEST_PROOF, math.inf)
         try:
-            return Proof.model_validate_json(body)
+            given = Proof.model_validate_json(body)
         except ValueError:
             raise self._unreachable("gave no proof that this release can read") from None
+        with suppress(ValueError):
+            total, steps = int(given.total), [*map(parse_hash, given.proof)]
+            if (root := root_of(address, total, steps)) == parse_hash(given.root):
+                # In our own spelling, so that no text of the server's goes further.
+                return Proof(
+                    address=checksummed(address),
+                    total=str(total),
+                    proof=[*map(hash_text, steps)],
+                    root=hash_text(root),
+                    chain_id=given.chain_id,
+                    contract=checksummed(parse_address(given.contract)),
+                )
+        raise TeamloreError(
+            ErrorCode.UNAVAILABLE,
+            f"The server at {self.where} gave a proof that does not hold for {checksummed(address)}. "
+            "Check its URL, and tell its operator.",
+        )
 
     def inputs(self, root: str, deadline: float = math.inf) -> bytes:
         """As `Treasury.inputs`. `deadline` is on the monotonic clock."""

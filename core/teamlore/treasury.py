@@ -2,19 +2,20 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import func, select, update
 
 from teamlore.contract.rewards import LedgerStatus, Proof, PublisherReport
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.installation import Installation
-from teamlore.ledger import distributions
+from teamlore.ledger import distributions, proposals
 from teamlore.ledger.books import lock_ledger, read_ledger
 from teamlore.ledger.distributions import Distribution
+from teamlore.ledger.proposals import Position, Proposal
 from teamlore.ledger.rebuilding import rebuild
 from teamlore.ledger.settling import settle_some
 from teamlore.ledger.summaries import ledger_status
 from teamlore.ledger.terms import policy_of, refusing
-from teamlore.store.ledger_tables import accruals, ledger, proposals
+from teamlore.store.ledger_tables import accruals, ledger
 from teamlore.times import to_micros
 from teamlore_rewards import MerkleTree
 from teamlore_rewards.addresses import checksummed, hash_text, parse_address, parse_hash
@@ -59,10 +60,28 @@ class Treasury:
         with self._database.read() as connection:
             return distributions.find(connection, root)
 
-    def serve(self, distribution: Distribution | None) -> None:
-        """Give out this one's proofs from now on. The caller has seen that it is claimable on chain."""
+    def line(self) -> list[Distribution]:
+        """All that this ledger built, oldest first."""
+        with self._database.read() as connection:
+            return distributions.line(connection)
+
+    def position(self) -> Position:
+        """How far publishing has come. Read it before the chain, and pass it to `serve` and `journal`."""
+        with self._database.read() as connection:
+            return proposals.position(connection)
+
+    def serve(self, distribution: Distribution | None, seen: Position | None = None) -> bool:
+        """Give out this one's proofs, which the caller saw claimable. False if `seen` is out of date."""
         with self._database.write() as (connection, _):
+            if seen and not proposals.holds(connection, seen):
+                return False
             distributions.serve(connection, distribution)
+            return True
+
+    def journal(self, proposal: Proposal, seen: Position) -> bool:
+        """Store a transaction before it is sent. If `seen` is out of date it is False: do not send it."""
+        with self._database.write() as (connection, _):
+            return proposals.journal(connection, proposal, seen)
 
     def bind(self, chain_id: int, contract: str, *, replace: bool = False) -> None:
         """Tie the ledger to its contract. Totals are cumulative, so a second one would pay them all again."""
@@ -79,7 +98,7 @@ class Treasury:
                     "another contract would pay everything again. Correct TEAMLORE_CONTRACT_ADDRESS and "
                     "TEAMLORE_CHAIN_ID or, to start over on purpose, run: teamlore rewards deploy --replace",
                 )
-            connection.execute(delete(proposals))
+            proposals.clear(connection)
             connection.execute(
                 update(ledger).values(chain_id=chain_id, contract=wanted[1], served_root=None, report=None)
             )
@@ -120,6 +139,7 @@ class Treasury:
                     ErrorCode.NOT_FOUND,
                     "No root is claimable yet. One follows when the publisher has sent it to a contract, "
                     "and its delay has passed.",
+                    {"address": account},
                 )
             tree = self._tree
             if tree is None or tree.root != served.root:
@@ -128,6 +148,7 @@ class Treasury:
             raise TeamloreError(
                 ErrorCode.NOT_FOUND,
                 f"The claimable root has nothing for {account}. Recent earnings come with a later one.",
+                {"address": account},
             )
         return Proof(
             address=account,

@@ -196,13 +196,20 @@ def test_a_wallet_alone_claims_through_a_servers_public_route(rewards, books, de
     books.enrol(address=wallet)
     publish(books, deployed, 2)
     elsewhere = {"TEAMLORE_HOME": str(tmp_path / "elsewhere")}
-    outsider = {**elsewhere, "TEAMLORE_API_URL": serve().url}
+    outsider = {**elsewhere, "TEAMLORE_API_URL": (url := serve().url)}
     with_wallet = {"TEAMLORE_RPC_URL": deployed.node.url, "TEAMLORE_PRIVATE_KEY": private_key("stranger")}
 
     assert rewards("proof", wallet, "--json", env=outsider).json == books.treasury.proof(wallet).to_dict()
     assert rewards("proof", BOB, env=outsider, code=1).err.startswith("NOT_FOUND")
     assert rewards("claim", "--json", env=outsider | with_wallet).json["balance"] == str(2 * TOKEN)
+    assert "Nothing to claim" in rewards("claim", BOB, env=outsider).out
+    assert rewards("claim", BOB, env={"TEAMLORE_API_URL": f"{url}/api"}, code=1).err.startswith("NOT_FOUND")
     assert "TEAMLORE_API_URL" in rewards("proof", wallet, env=elsewhere, code=1).err
+    assert set(rewards("status", "--json", env=elsewhere | deployed.env()).json) == {
+        "contract",
+        "shortfall",
+        "warnings",
+    }
     assert not (tmp_path / "elsewhere").exists()
 
 

@@ -57,7 +57,7 @@ def test_there_is_no_root_when_nobody_is_paid(simulate, period):
 
 
 def test_spellings_and_repeated_keys_are_summed(simulate):
-    spelled = f'"{ALICE}": 1, "{ALICE}": "020", "{checksummed(ALICE)}": 300, "0x{"A" * 40}": 4000'
+    spelled = f'"{ALICE}": 1.0, "{ALICE}": "020", "{checksummed(ALICE)}": 300, "0x{"A" * 40}": 4000'
 
     result = simulate(f'{{"spend": {{{spelled}}}, "spend": {{"{ALICE}": 50000}}}}', "--json").json
 
@@ -80,7 +80,20 @@ def test_standard_input_is_read(rewards):
 @pytest.mark.parametrize(
     "count",
     [
-        *("1.5", "1.0", "1e3", "-1", "true", "null", "NaN", "Infinity", "[1]", "{}", str(2**53), "9" * 5000),
+        *(
+            "1.5",
+            "1.000",
+            "1e3",
+            "-1",
+            "true",
+            "null",
+            "NaN",
+            "Infinity",
+            "[1]",
+            "{}",
+            str(2**53),
+            "9" * 5000,
+        ),
         *('"1.5"', '"-1"', '"1,000"', '"1_000"', '""', '"٣"', f'"{SECRET}"', f'{2**52}, "{BOB}": {2**52}'),
     ],
     ids=lambda count: count[:20],

@@ -4,6 +4,7 @@ import typer
 
 from teamlore_cli.commands import verify
 from teamlore_cli.commands.rewards import claiming, controls, deploying, earning, funding, simulation, status
+from teamlore_cli.commands.rewards.provider_key import provider_key
 from teamlore_cli.options import subcommand
 
 GROUP = typer.Typer(
@@ -13,6 +14,7 @@ GROUP = typer.Typer(
 subcommand(GROUP, "status")(status.status)
 subcommand(GROUP, "enrol")(earning.enrol)
 subcommand(GROUP, "payout-address")(earning.payout_address)
+subcommand(GROUP, "provider-key")(provider_key)
 subcommand(GROUP, "simulate")(simulation.simulate)
 subcommand(GROUP, "deploy")(deploying.deploy)
 subcommand(GROUP, "fund")(funding.fund)

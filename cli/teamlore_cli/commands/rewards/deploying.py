@@ -12,11 +12,11 @@ from teamlore.ledger.terms import policy_of
 from teamlore.settings import Settings, save_setting
 from teamlore_cli.commands.rewards.arguments import LONGEST_DELAY, address_in, amount_in, holder_in
 from teamlore_cli.commands.rewards.ledger import check_owner, treasury_of
-from teamlore_cli.commands.rewards.on_chain import ContractView, contract_lines, signer_of, view_of
+from teamlore_cli.commands.rewards.on_chain import contract_lines, signer_of, view_of
 from teamlore_cli.options import Common
 from teamlore_cli.output import console, plain, show, show_json, show_notes
 from teamlore_cli.rendering import tokens
-from teamlore_rewards import Policy
+from teamlore_publisher.provision import default_emission, emission_start, risks
 from teamlore_rewards.addresses import checksummed
 from teamlore_rewards.amounts import format_tokens
 
@@ -105,9 +105,9 @@ def deploy(
             made["contract"] = contract.address
             treasury.bind(chain.id, contract.address, replace=replace)
             saved_in, warnings = _save(settings, chain.id, checksummed(contract.address))
-            view = view_of(contract, contract.state())
+            view = view_of(contract, state := contract.state())
 
-    warnings += _risks(view, policy)
+    warnings += risks(state, policy)
     if left:
         warnings.append(
             f"{left} still pays its roots, and keeps its funds until its owner pauses it and takes them."
@@ -121,17 +121,6 @@ def deploy(
     show(f"{where}, beside TEAMLORE_RPC_URL:", *(f"  {name}={value}" for name, value in variables.items()))
     show("", "Next: teamlore rewards fund AMOUNT, then with the publisher's key: teamlore publisher run")
     return show_notes(warnings, "Warning")
-
-
-def default_emission(policy: Policy) -> int:
-    """A quarter above all that the policy can pay, so that the publisher catches up after a stop."""
-    return (policy.memory_daily + policy.spend_daily) * 5 // 4
-
-
-def emission_start(treasury: "Treasury", policy: Policy, now: int) -> int:
-    """Early enough that the first root can hold all that was earned before the contract."""
-    first, a_period_ago = treasury.first_period(), now - policy.period_seconds
-    return a_period_ago if first is None else min(first, a_period_ago)
 
 
 def _left_behind(treasury: "Treasury", replace: bool) -> str | None:
@@ -211,22 +200,3 @@ def _save(settings: Settings, chain_id: int, contract: str) -> tuple[str | None,
         return str(save_setting(settings.home, "contract_address", contract)), warnings
     except OSError as error:
         return None, [*warnings, f"The settings could not be saved in {settings.home} ({error.strerror})."]
-
-
-def _risks(view: ContractView, policy: Policy) -> Iterator[str]:
-    holders = {"owner": view.owner, "publisher": view.publisher, "guardian": view.guardian}
-    for address in dict.fromkeys(holders.values()):
-        if len(roles := [role for role, holder in holders.items() if holder == address]) > 1:
-            yield (
-                f"One key is {' and '.join(roles)}, so whoever steals it has those powers together. "
-                "Part them with: teamlore rewards contract set"
-            )
-    if not view.guardian:
-        yield (
-            "There is no guardian, so only the owner can veto a false root. "
-            "Name one with: teamlore rewards contract set --guardian ADDRESS"
-        )
-    if not view.delay_seconds:
-        yield "With no delay, a false root pays before anyone can veto it."
-    if int(view.emission_per_day) < (daily := policy.memory_daily + policy.spend_daily):
-        yield f"The policy may pay {tokens(daily)} a day, which is above the emission limit. Roots may wait."

@@ -46,7 +46,7 @@ def payout_address(
     policy = policy_of(common.settings())
     with owner(common) as admin:
         before = admin.rewards()
-        earner = admin.set_payout_address(address)
+        earner = admin.set_payout_address(address.strip())
     assert earner.address_set_at is not None
     start = policy.period_of(to_micros(earner.address_set_at) // SECOND)
     effective_from = to_datetime(start * SECOND)

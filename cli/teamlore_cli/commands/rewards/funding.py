@@ -6,12 +6,13 @@ import typer
 
 from teamlore_cli.commands.rewards.arguments import amount_in
 from teamlore_cli.commands.rewards.ledger import bound_to, has_ledger, treasury_of
-from teamlore_cli.commands.rewards.on_chain import contract_of, having_sent, shortfall, signer_of
+from teamlore_cli.commands.rewards.on_chain import contract_of, signer_of
 from teamlore_cli.options import Common
 from teamlore_cli.output import show, show_json, show_notes
 from teamlore_cli.rendering import tokens
+from teamlore_publisher.claiming import having_sent
+from teamlore_publisher.provision import shortfall, shortfall_advice
 from teamlore_rewards.addresses import checksummed, hash_text
-from teamlore_rewards.amounts import format_tokens
 
 
 def fund(
@@ -45,14 +46,9 @@ def fund(
     if receipts:
         show(f"Sent {tokens(sent, symbol)}. Transaction: {result['transaction']}")
     show(f"The contract {address} holds {tokens(state.balance, symbol)}.")
-    show(shortfall_line(short, symbol) if short else "Nothing is short.")
+    show(shortfall_advice(short, symbol) if short else "Nothing is short.")
     if ledger is None:
         show_notes(["There is no ledger here, so that counts only the roots on the contract."])
     elif int(ledger.held):
         show_notes([f"It will also need the {tokens(ledger.held, symbol)} that wait for a payout address."])
     return None
-
-
-def shortfall_line(short: int, symbol: str) -> str:
-    typed = format_tokens(short).replace(",", "")
-    return f"It is {tokens(short, symbol)} short of what is owed. Run: teamlore rewards fund {typed}"

@@ -1,4 +1,4 @@
-"""Opening this machine's store for a rewards command."""
+"""Reaching the ledger for a rewards command: in this machine's store, or through a server."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from teamlore import ErrorCode, TeamloreError
-from teamlore.contract.rewards import LedgerStatus
+from teamlore.contract.rewards import LedgerStatus, Proof
 from teamlore.settings import Settings
 from teamlore_cli.options import Common
 
@@ -50,6 +50,22 @@ def treasury_of(settings: Settings) -> Iterator["Treasury"]:
 
     with closing(Installation(settings)) as installation:
         yield Treasury(installation)
+
+
+def proof_for(settings: Settings, account: str) -> Proof:
+    """NOT_FOUND if no claimable root has the account."""
+    if settings.api_url:
+        from teamlore.public_client import PublicClient
+
+        with closing(PublicClient(settings)) as server:
+            return server.proof(account)
+    if not has_ledger(settings):
+        raise TeamloreError(
+            ErrorCode.VALIDATION,
+            f"There is no store in {settings.home}, and so no proof. Set TEAMLORE_API_URL to the server.",
+        )
+    with treasury_of(settings) as treasury:
+        return treasury.proof(account)
 
 
 def paying_through(settings: Settings, chain_id: int | None, contract: str | None, source: str) -> Settings:

@@ -1,11 +1,10 @@
 """Reaching the contract, and showing what it holds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from teamlore import TeamloreError
 from teamlore.contract.base import Result
 from teamlore.settings import Settings
 from teamlore.times import SECOND, to_datetime
@@ -13,7 +12,7 @@ from teamlore_cli.rendering import facts, tokens, when
 from teamlore_rewards.addresses import checksummed, hash_text
 
 if TYPE_CHECKING:
-    from teamlore_publisher.chain import Distributor, Receipt, Root, Signer, State
+    from teamlore_publisher.chain import Distributor, Root, Signer, State
 
 
 class RootView(Result):
@@ -59,27 +58,6 @@ def signer_of(settings: Settings) -> "Signer":
     from teamlore_publisher.chain import signer
 
     return signer(settings)
-
-
-@contextmanager
-def having_sent(receipts: Sequence["Receipt"]) -> Iterator[None]:
-    """A later failure must name the transactions that succeeded, or somebody would send them again."""
-    try:
-        yield
-    except TeamloreError as error:
-        if not (mined := [hash_text(receipt.hash) for receipt in receipts]):
-            raise
-        message = f"Mined, so do not repeat it: {', '.join(mined)}. What followed failed: {error.message}"
-        raise TeamloreError(error.code, message, error.details | {"mined": mined}) from None
-
-
-def shortfall(state: "State", settled: int) -> int:
-    """What the contract lacks to pay all that the ledger has settled, and all that its own roots promise."""
-    return max(settled - state.funding, state.owed - state.balance, 0)
-
-
-def moment(seconds: int) -> datetime:
-    return to_datetime(seconds * SECOND)
 
 
 def view_of(contract: "Distributor", state: "State") -> ContractView:
@@ -134,4 +112,5 @@ def contract_lines(view: ContractView) -> list[str]:
 def _root_view(root: "Root | None") -> RootView | None:
     if root is None:
         return None
-    return RootView(root=hash_text(root.root), total=str(root.total), claimable_at=moment(root.claimable_at))
+    claimable_at = to_datetime(root.claimable_at * SECOND)
+    return RootView(root=hash_text(root.root), total=str(root.total), claimable_at=claimable_at)

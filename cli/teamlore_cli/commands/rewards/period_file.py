@@ -19,7 +19,8 @@ from teamlore_rewards.split import MOST_UNITS
 
 _UNITS = {MEMORY: "credits", SPEND: "micro-dollars"}
 _SHAPE = '{"memory": {address: credits}, "spend": {address: microDollars}}'
-_COUNT = re.compile("0*([0-9]{1,16})")
+_COUNT = re.compile(r"0*([0-9]{1,16})(?:\.0)?")
+"""Data frames write 5 as 5.0. Not 5.000, which to some is five thousand."""
 _QUOTABLE = 42
 """Anything longer could be a private key."""
 
@@ -71,7 +72,7 @@ class _Reader:
         except RewardsError as error:
             raise self._invalid(f'a key in "{layer}" is not an address to pay. {error}') from None
         value = self._stream.value()
-        # The stream gives a fraction as it was spelled, so 1.0 and 1e3 fail here as 1.5 does.
+        # The stream gives a fraction as it was spelled, so no float can round it.
         count = _COUNT.fullmatch(str(value)) if type(value) in (int, str) else None
         counts[address] += int(count[1]) if count else 0
         if not count or counts[address] > MOST_UNITS:

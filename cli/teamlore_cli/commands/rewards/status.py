@@ -9,14 +9,20 @@ from teamlore.contract.rewards import LayerEarnings, LedgerStatus, WorkspaceRewa
 from teamlore.ledger.terms import policy_of
 from teamlore.settings import Settings
 from teamlore.times import system_clock
-from teamlore_cli.commands.rewards.claiming import claimable
-from teamlore_cli.commands.rewards.funding import shortfall_line
-from teamlore_cli.commands.rewards.ledger import bound_to, check_owner, is_owner, treasury_of
-from teamlore_cli.commands.rewards.on_chain import ContractView, contract_lines, shortfall, view_of
-from teamlore_cli.commands.rewards.proofs import proof_for
+from teamlore_cli.commands.rewards.ledger import (
+    bound_to,
+    check_owner,
+    has_ledger,
+    is_owner,
+    proof_for,
+    treasury_of,
+)
+from teamlore_cli.commands.rewards.on_chain import ContractView, contract_lines, view_of
 from teamlore_cli.options import Common
 from teamlore_cli.output import plain, show, show_json, show_notes
 from teamlore_cli.rendering import facts, tokens, when
+from teamlore_publisher.claiming import claimable
+from teamlore_publisher.provision import shortfall, shortfall_advice
 from teamlore_rewards import Policy
 from teamlore_rewards.inputs import policy_form
 from teamlore_rewards.policy import DAY, MICROS
@@ -49,7 +55,7 @@ def status(common: Common) -> None:
     settings, found = common.settings(), Status(warnings=[])
     policy = policy_of(settings)
     # An agent's or a guardian's machine can still read the contract.
-    if is_owner(settings) or not settings.rpc_url:
+    if (is_owner(settings) and has_ledger(settings)) or not (settings.rpc_url and settings.contract_address):
         check_owner(settings)
         _read_store(common, found)
         found.policy = policy_form(policy)
@@ -103,7 +109,7 @@ def _sections(found: Status, policy: Policy) -> Iterator[tuple[str, list[str]]]:
         yield "Policy", _policy_lines(policy)
     lines = contract_lines(found.contract) if found.contract else []
     if found.contract and int(found.shortfall or 0):
-        lines.append(f"  {shortfall_line(int(found.shortfall or 0), found.contract.symbol)}")
+        lines.append(f"  {shortfall_advice(int(found.shortfall or 0), found.contract.symbol)}")
     if found.chain_problem:
         lines.append(f"  Not read: {found.chain_problem}")
     elif not lines and found.ledger and found.ledger.contract:
