@@ -269,3 +269,15 @@ def deployed(anvil):
     from tests.chains import deploy_rewards
 
     return deploy_rewards(anvil)
+
+
+@pytest.fixture
+def openrouter(home, monkeypatch):
+    """A stand-in that the settings point at, with a secret. Ask for it before any fixture that reads them."""
+    from tests.openrouter import OpenRouter
+
+    stand_in = OpenRouter()
+    for name, value in stand_in.environment.items():
+        monkeypatch.setenv(name, value)
+    yield stand_in
+    stand_in.close()

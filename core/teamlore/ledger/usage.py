@@ -5,13 +5,12 @@ from sqlalchemy import insert, select
 from teamlore.access.context import WriteContext
 from teamlore.contract.requests import UsageReport, UsageRequest
 from teamlore.contract.results import RejectedReport, UsageResult
+from teamlore.contract.spend import PENDING
+from teamlore.ledger.providers import OPENROUTER, OTHER_PROVIDER, is_generation_id
 from teamlore.memory.fitting import echoed
 from teamlore.memory.receipts import Receipt
 from teamlore.memory.redaction import Redactor
 from teamlore.store.ledger_tables import usage_reports
-
-PROVIDER = "openrouter"
-_ID_LENGTH = 128
 
 
 def report_usage(context: WriteContext, request: UsageRequest) -> UsageResult:
@@ -35,16 +34,16 @@ def report_usage(context: WriteContext, request: UsageRequest) -> UsageResult:
 
 def _objection(report: UsageReport) -> str | None:
     id = report.generation_id
-    if report.provider.lower() != PROVIDER:
-        return f"Only {PROVIDER} can confirm the cost of a single call."
-    if len(id) > _ID_LENGTH or not id.isascii() or not id.replace("-", "").replace("_", "").isalnum():
-        return "A generation id has only letters, digits, - and _."
+    if report.provider.lower() != OPENROUTER:
+        return OTHER_PROVIDER
+    if not is_generation_id(id):
+        return "A generation id is up to 128 letters, digits, - and _."
     return "That is a credential, not a generation id." if Redactor().clean(id) != id else None
 
 
 def _store_new(context: WriteContext, reports: list[UsageReport]) -> list[str]:
     """Returns the ids that were known already."""
-    ours = {"workspace_id": context.workspace_id, "provider": PROVIDER}
+    ours = {"workspace_id": context.workspace_id, "provider": OPENROUTER}
     ids = usage_reports.c.generation_id
     reported = select(ids).filter_by(**ours).where(ids.in_([report.generation_id for report in reports]))
     known = set(context.connection.scalars(reported))
@@ -62,7 +61,7 @@ def _store_new(context: WriteContext, reports: list[UsageReport]) -> list[str]:
                 "model": report.model and Redactor().clean(report.model),
                 "reported_tokens": report.reported_tokens,
                 "reported_cost_micros": report.reported_cost_micros,
-                "status": "pending",
+                "status": PENDING,
                 "reported_at": context.now,
             }
         )
