@@ -1,6 +1,6 @@
 """A folder of published inputs. It is the copy that a lost or outdated database is rebuilt from."""
 
-import os
+import secrets
 from pathlib import Path
 
 from teamlore.durable import rename_durably
@@ -26,13 +26,17 @@ class Archive:
         except FileNotFoundError:
             return None
 
+    def has(self, root: bytes) -> bool:
+        """Whether there is a file for the root, whatever it holds."""
+        return self._path(root).is_file()
+
     def put(self, root: bytes, inputs: bytes) -> None:
         """Keep them, durably."""
         if self.get(root) == inputs:
             return
         self.folder.mkdir(parents=True, exist_ok=True)
         path = self._path(root)
-        draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+        draft = path.with_name(f".{path.name}.{secrets.token_hex(8)}.draft")
         try:
             draft.write_bytes(inputs)
             rename_durably(draft, path)

@@ -1,8 +1,12 @@
-"""The results of rewards. Amounts are decimal strings of base units, because JavaScript rounds."""
+"""The requests and results of rewards. Amounts are decimal strings of base units, as JavaScript rounds."""
 
 from datetime import datetime
+from typing import Annotated
 
-from teamlore.contract.base import Result
+from pydantic import Field
+
+from teamlore.contract.base import Arguments, Result
+from teamlore.contract.fields import Count, Name, Source, Value
 
 
 class Proof(Result):
@@ -26,6 +30,7 @@ class PublisherReport(Result):
     pending_root: str | None = None
     claimable_at: datetime | None = None
     shortfall: str | None = None
+    transaction: str | None = None
 
 
 class LedgerStatus(Result):
@@ -64,3 +69,97 @@ class WorkspaceRewards(Result):
     memory: LayerEarnings
     spend: LayerEarnings
     held: str
+
+
+class Payouts(Result):
+    """How far the installation's ledger has come. Only operators get the publisher's own words."""
+
+    settled_until: datetime | None = None
+    chain_id: int | None = None
+    contract: str | None = None
+    publisher: PublisherReport | None = None
+
+
+class PeriodEarnings(Result):
+    """A settled period. Its pay may be for units carried into it. With no address, the pay was held."""
+
+    start: datetime
+    address: str | None = None
+    credits: int
+    memory_paid: str
+    spend_micros: int
+    spend_paid: str
+
+
+class AgentEarnings(Result):
+    """Credits for its records, and its confirmed spend. Earnings that were rebuilt name no agent."""
+
+    agent_id: str | None = None
+    name: str | None = None
+    credits: int
+    spend_micros: int
+
+
+class RecordEarnings(Result):
+    """A record's one credit. `text` is the start of its current version, and `period` settled it."""
+
+    record_id: str | None = None
+    text: str | None = None
+    topic: str | None = None
+    forgotten: bool = False
+    author: str | None = None
+    reader: str | None = None
+    earned_at: datetime
+    period: datetime | None = None
+
+
+class Paged(Result):
+    """`page` counts from 1."""
+
+    page: int
+    has_more: bool
+
+
+class EarningsByPeriod(Paged):
+    """Latest first."""
+
+    periods: list[PeriodEarnings]
+
+
+class EarningsByAgent(Paged):
+    """By credits, then by spend."""
+
+    agents: list[AgentEarnings]
+
+
+class EarningsByRecord(Paged):
+    """Latest first, without the records that the caller may not see."""
+
+    records: list[RecordEarnings]
+
+
+class Enrolment(Arguments):
+    """Whether a workspace earns."""
+
+    enrolled: bool
+
+
+class AddressToProve(Arguments):
+    """A payout address that a wallet is about to sign for."""
+
+    address: Name
+    chain_id: Annotated[Count, Field(ge=1)] = Field(1, description="The chain that the wallet is on.")
+
+
+class AddressChallenge(Result):
+    """Sign `message` with personal_sign. It is in the form of EIP-4361."""
+
+    message: str
+    expires_at: datetime
+
+
+class SignedChallenge(Arguments):
+    """Proves a payout address."""
+
+    message: Value = Field(description="The challenge, as it was given.")
+    signature: Source = Field(description="0x and 130 hexadecimal digits.")

@@ -5,14 +5,17 @@ next one follows from it.
 """
 
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
+from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.ledger.books import lock_ledger
 from teamlore.store.ledger_tables import distributions, ledger, loose_periods, totals
 from teamlore_rewards import MerkleTree, Replay
+from teamlore_rewards.addresses import checksummed
 from teamlore_rewards.inputs import Inputs, Link, decode_period, inputs_hash
 
 _TREES_KEPT = 3
@@ -40,6 +43,11 @@ def find(connection: Connection, root: bytes) -> Distribution | None:
     return _view(connection.execute(_HEADS.where(distributions.c.root == root)).first())
 
 
+def line(connection: Connection) -> list[Distribution]:
+    """Oldest first."""
+    return [*filter(None, map(_view, connection.execute(_HEADS.order_by(distributions.c.number))))]
+
+
 def inputs_of(connection: Connection, root: bytes) -> bytes | None:
     """The bytes that are published."""
     packed = connection.scalar(select(distributions.c.inputs).where(distributions.c.root == root))
@@ -63,7 +71,9 @@ def build(connection: Connection, now: int) -> Distribution | None:
     state, last = lock_ledger(connection), latest(connection)
     if int(state.total) == (last.total if last else 0):
         return last
-    tree = MerkleTree({address: int(total) for address, total in connection.execute(select(totals))})
+    leaves = {address: int(total) for address, total in connection.execute(select(totals))}
+    _check_sound(leaves, int(state.total), tree_of(connection, last).totals() if last else {})
+    tree = MerkleTree(leaves)
     bodies = connection.scalars(select(loose_periods.c.body).order_by(loose_periods.c.start))
     previous = Link(last.root, last.inputs_hash) if last else None
     inputs = Inputs(previous, [*map(decode_period, bodies)], tree.root, int(state.total))
@@ -98,6 +108,21 @@ def serve(connection: Connection, distribution: Distribution | None) -> None:
         lacking = update(distributions).where(distributions.c.root == root, distributions.c.tree.is_(None))
         connection.execute(lacking.values(tree=tree))
     connection.execute(update(ledger).values(served_root=root))
+
+
+def _check_sound(leaves: Mapping[str, int], total: int, before: Mapping[str, int]) -> None:
+    """Settling cannot break these rules, but an edit of the store can, and the contract cannot see leaves."""
+    if fallen := next((address for address, was in before.items() if leaves.get(address, 0) < was), None):
+        cause = f"the total of {checksummed(fallen)} is below what the last root gave it"
+    elif sum(leaves.values()) != total:
+        cause = "the accounts' totals do not add up to the ledger's"
+    else:
+        return
+    raise TeamloreError(
+        ErrorCode.INTERNAL,
+        f"No root was built, because {cause}. The store was edited or is damaged: restore it from a backup.",
+        {"damaged": "totals"},
+    )
 
 
 def _view(row: Row[Any] | None) -> Distribution | None:

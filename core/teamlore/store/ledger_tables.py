@@ -142,7 +142,7 @@ class Distribution(Declared, table=True):
 
 
 class Proposal(Declared, table=True):
-    """A signed transaction that proposes a root, stored before it is sent. A replacement has its nonce."""
+    """At most one row: the last transaction signed to propose a root. `fees` is JSON, with its gas limit."""
 
     __tablename__ = "proposals"
     transaction_hash: bytes = Field(primary_key=True)

@@ -1,0 +1,132 @@
+"""`teamlore publisher`."""
+
+import logging
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from teamlore.settings import Settings
+from teamlore_cli.commands.rebuild import rebuild
+from teamlore_cli.options import Common, subcommand
+from teamlore_cli.output import show, show_json
+
+if TYPE_CHECKING:
+    from teamlore.contract.rewards import PublisherReport
+    from teamlore_publisher.rounds import Publisher
+
+GROUP = typer.Typer(
+    help="Confirm spend, settle periods and propose roots.\n\nExample: teamlore publisher run"
+)
+
+_log = logging.getLogger("teamlore_publisher")
+
+
+@subcommand(GROUP, "run")
+def run(
+    common: Common,
+    once: Annotated[
+        bool, typer.Option("--once", help="Run one round, and exit with 1 if a person is needed.")
+    ] = False,
+) -> None:
+    """Run rounds in this process until it is stopped. With no contract set, they settle and send nothing.
+
+    Example: teamlore publisher run --once
+    """
+    from teamlore_publisher.rounds import interval
+
+    settings = _settings(common)
+    with _publisher(settings) as publisher:
+        if once:
+            return _run_once(common, publisher)
+        report = _run_until_stopped(publisher, interval(settings))
+    return show_json(report.to_dict() if report else {}) if common.as_json else None
+
+
+@subcommand(GROUP, "worker")
+def worker(common: Common) -> None:
+    """Run a round for each tick in Redis, as a Celery worker. Several may run.
+
+    Example: teamlore publisher worker
+    """
+    from teamlore_publisher import tasks
+
+    settings = _settings(common)
+    tasks.broker_of(settings)
+    with _publisher(settings) as publisher:
+        _log.info("Running a round for each tick of `teamlore publisher beat`.")
+        code = tasks.work(settings, publisher)
+    if common.as_json:
+        show_json({})
+    raise typer.Exit(code)
+
+
+@subcommand(GROUP, "beat")
+def beat(common: Common) -> None:
+    """Put a tick in Redis for each round, as Celery beat. It needs neither the store nor a key.
+
+    Example: teamlore publisher beat
+    """
+    from teamlore_publisher import tasks
+    from teamlore_publisher.rounds import interval
+
+    settings = _settings(common)
+    tasks.broker_of(settings)
+    _log.info("Queueing a tick every %g s.", interval(settings))
+    tasks.beat(settings)
+    if common.as_json:
+        show_json({})
+
+
+subcommand(GROUP, "rebuild")(rebuild)
+
+
+def _settings(common: Common) -> Settings:
+    if common.workspace:
+        raise typer.BadParameter("one publisher serves every workspace", param_hint="--workspace")
+    _log.setLevel(logging.DEBUG if common.debug else logging.INFO)
+    return common.settings()
+
+
+@contextmanager
+def _publisher(settings: Settings) -> Iterator["Publisher"]:
+    from teamlore.access.identities import require_owner
+    from teamlore.installation import Installation
+    from teamlore_publisher.rounds import Publisher
+
+    require_owner(settings, "run the publisher")
+    with closing(Installation(settings)) as installation:
+        yield Publisher(installation)
+
+
+def _run_once(common: Common, publisher: "Publisher") -> None:
+    if not common.debug:
+        # The report is the result, and would be logged as well.
+        logging.getLogger("teamlore_publisher.rounds").setLevel(logging.ERROR)
+    report = publisher.run_round()
+    if common.as_json:
+        show_json(report.to_dict())
+    else:
+        show(report.message)
+    if report.needs_a_person:
+        raise typer.Exit(1)
+
+
+def _run_until_stopped(publisher: "Publisher", seconds: float) -> "PublisherReport | None":
+    """A signal lets the round finish. A second one ends the process at once, which loses nothing either."""
+    stop, report = threading.Event(), None
+
+    def stop_soon(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop_soon)
+    _log.info("Running a round every %g s.", seconds)
+    while not stop.is_set():
+        report = publisher.try_round() or report
+        stop.wait(seconds)
+    return report
