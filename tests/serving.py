@@ -14,6 +14,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 PASSWORD = "correct horse battery"
+SECRET_KEY = "a secret for the tests alone"
 UNLIMITED = {
     f"TEAMLORE_RATE_LIMIT_{kind}": "none" for kind in ("SIGN_IN", "ADDRESS", "WRITES", "BULK", "PUBLIC")
 }

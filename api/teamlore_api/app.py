@@ -16,7 +16,7 @@ from teamlore import ErrorCode, TeamloreError
 from teamlore_api import console, openapi, refusals
 from teamlore_api.edge import Edge
 from teamlore_api.remote_mcp import RemoteMcp
-from teamlore_api.routes import agents, auth, ledger, memory, operations, people, workspaces
+from teamlore_api.routes import agents, auth, ledger, memory, operations, people, rewards, spend, workspaces
 from teamlore_api.services import Services
 
 _FOR_PROGRAMS = ("api", "mcp", "metrics", "openapi.json", ".well-known")
@@ -42,7 +42,7 @@ def create_app(services: Services) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.services = services
-    for module in (memory, workspaces, agents, people, auth, ledger, operations):
+    for module in (memory, workspaces, agents, people, auth, rewards, spend, ledger, operations):
         app.include_router(module.router)
     app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
     console.install(app)

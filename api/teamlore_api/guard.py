@@ -17,7 +17,9 @@ from teamlore.access.callers import Caller, Identity, Key, SignedIn, no_such_wor
 from teamlore.contract.administration import OWN_WORKSPACE
 from teamlore.folding import fold_name
 from teamlore.management import Management
+from teamlore.rewards import Rewards
 from teamlore.sdk import memory_over
+from teamlore.spend import Spend
 from teamlore_api import cookies
 from teamlore_api.bodies import read_form
 from teamlore_api.metered import MeteredStore
@@ -65,6 +67,14 @@ class Access:
     @property
     def management(self) -> Management:
         return Management(self.services.installation, self.identity)
+
+    @property
+    def rewards(self) -> Rewards:
+        return Rewards(self.services.installation, self.identity)
+
+    @property
+    def spend(self) -> Spend:
+        return Spend(self.services.installation, self.identity)
 
 
 async def visitor(

@@ -2,11 +2,18 @@
 
 from teamlore.access import sessions
 from teamlore.access.callers import Identity, SignedIn
-from teamlore.contract.rewards import WorkspaceRewards
+from teamlore.contract.rewards import (
+    AddressChallenge,
+    EarningsByAgent,
+    EarningsByPeriod,
+    EarningsByRecord,
+    Payouts,
+    WorkspaceRewards,
+)
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.installation import Installation
-from teamlore.ledger import earners
-from teamlore.ledger.summaries import workspace_rewards
+from teamlore.ledger import breakdowns, earners, wallets
+from teamlore.ledger.summaries import payouts, workspace_rewards
 
 
 class Rewards:
@@ -20,6 +27,32 @@ class Rewards:
         """What it has earned, and where that goes."""
         with self._installation.reading(self._identity, "oversee") as context:
             return workspace_rewards(context)
+
+    def payouts(self) -> Payouts:
+        """What is settled, where it is claimed, and how the publisher fares."""
+        identity = self._identity
+        with self._installation.reading(identity, "oversee") as context:
+            connection, now = context.connection, context.now
+            operator = (
+                not isinstance(identity, SignedIn)
+                or sessions.signed_in(connection, identity.token, now).operator
+            )
+            return payouts(connection, operator=operator)
+
+    def by_period(self, page: int = 1) -> EarningsByPeriod:
+        """What each settled period paid, in each layer."""
+        with self._installation.reading(self._identity, "oversee") as context:
+            return breakdowns.by_period(context, page)
+
+    def by_agent(self, page: int = 1) -> EarningsByAgent:
+        """Each agent's credits and confirmed spend."""
+        with self._installation.reading(self._identity, "oversee") as context:
+            return breakdowns.by_agent(context, page)
+
+    def by_record(self, page: int = 1, author: str | None = None) -> EarningsByRecord:
+        """The records that earned a credit. `author` is a name or an id."""
+        with self._installation.reading(self._identity, "oversee") as context:
+            return breakdowns.by_record(context, page, author)
 
     def enrol(self, enrolled: bool = True) -> WorkspaceRewards:
         """Let it earn, or stop that. It spends the operator's fund, so it is the operator's choice."""
@@ -37,3 +70,27 @@ class Rewards:
                 raise TeamloreError(ErrorCode.ACCESS_DENIED, "Prove the address with its wallet's signature.")
             earners.set_payout_address(context, address)
         return self.summary()
+
+    def address_challenge(self, site: str, address: str, chain_id: int = 1) -> AddressChallenge:
+        """The message that the address's wallet must sign. `site` is the server's origin."""
+        with self._installation.reading(self._identity, "manage") as context:
+            challenge = wallets.challenge(context, self._session(), site, address, chain_id)
+        # Nobody is asked for a signature that this server could not check.
+        wallets.recovery()
+        return challenge
+
+    def prove_payout_address(self, site: str, message: str, signature: str) -> WorkspaceRewards:
+        """Take the address that signed this session's challenge."""
+        with self._installation.reading(self._identity, "manage"):
+            session = self._session()
+        terms = wallets.Terms.signed(message, signature)
+        with self._installation.writing(self._identity, "manage") as context:
+            wallets.prove(context, session, site, message, terms)
+        return self.summary()
+
+    def _session(self) -> str:
+        if not isinstance(self._identity, SignedIn):
+            raise TeamloreError(
+                ErrorCode.VALIDATION, "The store's owner needs no signature. Set the address."
+            )
+        return self._identity.token

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from teamlore import Admin
-from tests.serving import PASSWORD, UNLIMITED
+from tests.serving import PASSWORD, SECRET_KEY, UNLIMITED
 
 EXAMPLES = os.environ.get("FUZZ_EXAMPLES", "12")
 SEED = os.environ.get("FUZZ_SEED", "1")
@@ -22,7 +22,7 @@ def test_no_request_that_the_document_suggests_gets_a_500(backend, caller, serve
         admin.create_person("target@example.com", role="viewer")
         admin.create_agent("target")
         workspace_id = admin.workspace("default").workspace_id
-    api = serve(env=UNLIMITED)
+    api = serve(env={**UNLIMITED, "TEAMLORE_SECRET_KEY": SECRET_KEY})
     if caller == "agent":
         headers, selection = {"Authorization": f"Bearer {key}"}, ["--include-tag", "memory"]
     else:
@@ -33,7 +33,7 @@ def test_no_request_that_the_document_suggests_gets_a_500(backend, caller, serve
         selection = ["--exclude-operation-id", "sign_out", "--exclude-operation-id", "delete_workspace"]
     (tmp_path / "schemathesis.toml").write_text(
         f'[parameters]\n"path.workspace" = "{workspace_id}"\n'
-        '"path.agent" = "target"\n"path.email" = "target@example.com"\n'
+        '"path.agent" = "target"\n"path.email" = "target@example.com"\n"path.provider" = "openrouter"\n'
     )
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{api.url}/openapi.json", *selection]
     command += [

@@ -10,7 +10,7 @@ from teamlore.settings import load_settings
 from teamlore_api.app import create_app
 from tests.api.world import AGENTS, PEOPLE, World, email
 from tests.ledger.earning import ALICE
-from tests.serving import PASSWORD, UNLIMITED
+from tests.serving import PASSWORD, SECRET_KEY, UNLIMITED
 
 UNKNOWN = ("nobody", "ended session", "unknown key")
 CALLERS = (*UNKNOWN, "revoked key", "foreign key", "foreign admin", *AGENTS, *PEOPLE)
@@ -70,6 +70,18 @@ TABLE = {
     f"PATCH {API}/people/{{email}}": (ADMINS, {"role": "admin"}),
     f"DELETE {API}/people/{{email}}": (ADMINS, None),
     f"DELETE {API}/people/{{email}}/invitation": (ADMINS, None),
+    f"GET {API}/rewards": (ITS_PEOPLE, None),
+    f"PATCH {API}/rewards": ({"operator"}, {"enrolled": True}),
+    f"GET {API}/rewards/payouts": (ITS_PEOPLE, None),
+    f"GET {API}/rewards/periods": (ITS_PEOPLE, None),
+    f"GET {API}/rewards/agents": (ITS_PEOPLE, None),
+    f"GET {API}/rewards/records": (ITS_PEOPLE, None),
+    f"POST {API}/rewards/address-challenge": (ADMINS, {"address": ALICE}),
+    f"POST {API}/rewards/payout-address": (ADMINS, World.signed_challenge),
+    f"GET {API}/rewards/spend": (ITS_PEOPLE, None),
+    f"GET {API}/rewards/reports": (ITS_PEOPLE, None),
+    f"POST {API}/rewards/provider-keys/{{provider}}": (ADMINS, {"key": "sk-or-v1-any"}),
+    f"DELETE {API}/rewards/provider-keys/{{provider}}": (ADMINS, None),
     "GET /assets/{name}": (ANYONE, None),
     "GET /sign-in": (ANYONE, None),
     "POST /sign-in": (ANYONE, SIGN_IN),
@@ -106,6 +118,14 @@ TABLE = {
     f"POST {PAGE}/people/{{email}}": (ADMINS, {"role": "admin"}),
     f"POST {PAGE}/people/{{email}}/remove": (ADMINS, {}),
     f"POST {PAGE}/people/{{email}}/withdraw": (ADMINS, {}),
+    f"GET {PAGE}/rewards": (ITS_PEOPLE, None),
+    f"POST {PAGE}/rewards/enrolment": ({"operator"}, {"enrolled": "true"}),
+    f"GET {PAGE}/rewards/periods": (ITS_PEOPLE, None),
+    f"GET {PAGE}/rewards/agents": (ITS_PEOPLE, None),
+    f"GET {PAGE}/rewards/records": (ITS_PEOPLE, None),
+    f"GET {PAGE}/rewards/spend": (ITS_PEOPLE, None),
+    f"POST {PAGE}/rewards/provider-keys/{{provider}}": (ADMINS, {"key": "sk-or-v1-any"}),
+    f"POST {PAGE}/rewards/provider-keys/{{provider}}/remove": (ADMINS, {}),
     f"GET {PAGE}/settings": (ADMINS, None),
     f"POST {PAGE}/rename": (ADMINS, lambda w: {"name": w.name()}),
     f"POST {PAGE}/delete": (ADMINS, lambda w: {"confirmation": w.workspace.name}),
@@ -132,6 +152,8 @@ def refusal_for(route, caller):
 
 def request_for(client, world, route, caller, *, csrf=True, workspace=None):
     method, pattern = route.split()
+    headers, token = world.credentials(caller)
+    world.site = str(client.base_url)
     body = TABLE[route][1]
     body = body(world) if callable(body) else body
     path = pattern.format(
@@ -142,10 +164,10 @@ def request_for(client, world, route, caller, *, csrf=True, workspace=None):
         conflict=world.conflict,
         name="icon.svg",
         address=ALICE,
+        provider="openrouter",
         root=world.root,
         token=world.link_token() if "{token}" in pattern else None,
     )
-    headers, token = world.credentials(caller)
     token = token if csrf else "0" * 64
     client.cookies.clear()
     if is_page(route):
@@ -166,7 +188,8 @@ def outcome(route, response):
 
 
 @pytest.fixture
-def world():
+def world(monkeypatch):
+    monkeypatch.setenv("TEAMLORE_SECRET_KEY", SECRET_KEY)
     with closing(Installation(load_settings())) as installation:
         yield World(installation)
 

@@ -7,16 +7,18 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import select
 
 from teamlore.access import invitations, people, sessions, workspaces
-from teamlore.access.callers import Key
+from teamlore.access.callers import Key, SignedIn
 from teamlore.access.passwords import hash_password
 from teamlore.local import LocalStore
 from teamlore.management import Management
+from teamlore.rewards import Rewards
 from teamlore.sdk import memory_over
 from teamlore.store import ledger_tables, tables
 from teamlore.treasury import Treasury
 from teamlore_api.cookies import csrf_token
 from tests.ledger.earning import ALICE, BOB, books_of
 from tests.serving import PASSWORD
+from tests.wallets import address_of, signed
 
 AGENTS = ("reader", "subagent", "lead")
 PEOPLE = ("viewer", "admin", "operator")
@@ -81,6 +83,7 @@ class World:
 
     def credentials(self, caller):
         """A caller's headers and its forms' CSRF token. Each time, a person has a new session."""
+        self._administrator = None
         cookie = {"Cookie": "teamlore_form=any"}
         if caller in self.keys:
             return {"Authorization": f"Bearer {self.keys[caller]}", **cookie}, csrf_token("any")
@@ -91,7 +94,15 @@ class World:
             token = sessions.start_session(change.connection, email("admin" if ended else caller), change.now)
             if ended:
                 sessions.end_session(change.connection, token)
+        self._administrator = token if caller in ("admin", "operator") else None
         return {"Cookie": f"teamlore_session={token}; teamlore_form={token}"}, csrf_token(token)
+
+    def signed_challenge(self):
+        """For the last session, if it may have one, and otherwise for an administrator's."""
+        if self._administrator is None:
+            self.credentials("admin")
+        rewards = Rewards(self._installation, SignedIn(self._administrator, self.workspace.workspace_id))
+        return signed(rewards.address_challenge(self.site, address_of("payee")).message)
 
     @contextmanager
     def watched(self):
@@ -104,6 +115,7 @@ class World:
         with self._installation.database.read() as connection:
             # Every change to a workspace moves its counter, so the large tables need no look.
             watched = (tables.workspaces, tables.people, tables.invitations, ledger_tables.usage_reports)
+            watched += (ledger_tables.earners, ledger_tables.provider_keys)
             return {table.name: set(connection.execute(select(table))) for table in watched}
 
 

@@ -1,4 +1,4 @@
-"""The pages that people use. They are rendered here, and work without their script."""
+"""The pages that people use. They are rendered here, and all but a wallet works without scripts."""
 
 from urllib.parse import urlencode
 
@@ -16,6 +16,8 @@ from teamlore_api.console.pages import (
     entrance,
     people,
     records,
+    rewards,
+    spend,
     workspaces,
 )
 from teamlore_api.console.rendering import address_of, redirect, render
@@ -23,7 +25,8 @@ from teamlore_api.console.rendering import address_of, redirect, render
 
 def install(app: FastAPI) -> None:
     """Add the pages and their assets."""
-    for module in (static, entrance, account, workspaces, activity, conflicts, records, agents, people):
+    pages = (entrance, account, workspaces, activity, conflicts, records, agents, people, rewards, spend)
+    for module in (static, *pages):
         app.include_router(module.router, include_in_schema=False)
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import Depends, Query
+from fastapi import Depends
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -33,13 +33,17 @@ _NOTICES = {
     "withdrawn": "The invitation is withdrawn. Its link no longer works.",
     "renamed": "The workspace is renamed. Keys keep working.",
     "deleted": "The workspace is deleted.",
+    "enrolled": "The workspace is enrolled, and earns from now on.",
+    "unenrolled": "The workspace earns no more. What it has earned is still paid.",
+    "address": "The payout address is set. It counts from the period that is open now.",
+    "keyed": "The key is stored. Pending reports are asked about in the publisher's next round.",
+    "unkeyed": "The key is removed. Pending reports wait for another.",
     "password": "Your password is changed, and your other browsers are signed out.",
 }
 _CORRECTABLE = (ErrorCode.VALIDATION, ErrorCode.TOO_LARGE, ErrorCode.STALE, ErrorCode.RATE_LIMITED)
 
 Form = Annotated[dict[str, str], Depends(read_form)]
 """Name it after the guard among a route's parameters, so that a stranger's body is never read."""
-PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 
 def fields(form: dict[str, str], *names: str) -> dict[str, Any]:

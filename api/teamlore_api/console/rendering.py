@@ -19,6 +19,7 @@ from teamlore.formats.controls import without_controls
 from teamlore_api import refusals
 from teamlore_api.console.static import asset_url
 from teamlore_api.services import services_of
+from teamlore_rewards.amounts import DECIMALS, format_tokens
 
 THEME_COOKIE = "teamlore_theme"
 THEMES = ("light", "dark")
@@ -77,6 +78,7 @@ def _templates() -> Environment:
     templates.filters.update(
         as_typed=escape, number="{:,}".format, counted=_counted, day=_day, moment=_moment, ago=_ago
     )
+    templates.filters.update(tokens=_tokens, dollars=_dollars)
     templates.tests["web_address"] = lambda text: bool(_WEB_ADDRESS.fullmatch(text))
     return templates
 
@@ -93,6 +95,16 @@ def _harmless(value: object) -> object:
 
 def _counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def _tokens(amount: str | int, places: int = DECIMALS) -> str:
+    return format_tokens(int(amount), places)
+
+
+def _dollars(micros: int) -> str:
+    """To the micro-dollar, as one call can cost less than a cent."""
+    whole, rest = divmod(micros, 10**6)
+    return f"${whole:,}.{f'{rest:06d}'.rstrip('0'):0<2}"
 
 
 def _day(day: date, *, year: bool = True) -> str:

@@ -1,4 +1,4 @@
-"""The style sheets, the script and the icon. An address names its content, so browsers may keep it."""
+"""The style sheets, the scripts and the icon. An address names its content, so browsers may keep it."""
 
 import hashlib
 from functools import cache
@@ -14,6 +14,7 @@ router = APIRouter()
 _ASSETS = {
     "console.css": ("text/css", ("base.css", "frame.css", "parts.css", "pages.css")),
     "console.js": ("text/javascript", ("console.js",)),
+    "wallet.js": ("text/javascript", ("wallet.js",)),
     "icon.svg": ("image/svg+xml", ("icon.svg",)),
 }
 

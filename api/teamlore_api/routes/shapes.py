@@ -6,7 +6,7 @@ own way. So routes take bytes, and the contract's types parse them as they do fo
 
 from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends
+from fastapi import Depends, Query
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -25,6 +25,7 @@ async def _small_body(request: Request) -> bytes:
 
 SmallBody = Annotated[bytes, Depends(_small_body)]
 """Name it after the guard among a route's parameters, so that a stranger's body is never read."""
+PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 
 def parsed(kind: type[ArgumentsT], body: bytes) -> ArgumentsT:

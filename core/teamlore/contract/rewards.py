@@ -7,6 +7,7 @@ from pydantic import Field
 
 from teamlore.contract.base import Arguments, Result
 from teamlore.contract.fields import Count, Name, Source, Value
+from teamlore.contract.spend import ProviderKey, SpendCounts
 
 
 class Proof(Result):
@@ -163,3 +164,16 @@ class SignedChallenge(Arguments):
 
     message: Value = Field(description="The challenge, as it was given.")
     signature: Source = Field(description="0x and 130 hexadecimal digits.")
+
+
+class NewProviderKey(Arguments):
+    """The key that made the calls. It is stored encrypted, and never shown again."""
+
+    key: Value
+
+
+class SpendStatus(Result):
+    """A workspace's usage reports in figures, and the keys that confirm them."""
+
+    reports: SpendCounts
+    provider_keys: list[ProviderKey]

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, func, select
 
 from teamlore.access.context import Context
-from teamlore.contract.rewards import LayerEarnings, LedgerStatus, PublisherReport, WorkspaceRewards
+from teamlore.contract.rewards import LayerEarnings, LedgerStatus, Payouts, PublisherReport, WorkspaceRewards
 from teamlore.ledger import distributions
 from teamlore.ledger.books import carried_lots, read_ledger
 from teamlore.store.ledger_tables import accruals, earners, earnings, totals
@@ -11,6 +11,9 @@ from teamlore.store.tables import members, workspaces
 from teamlore.times import SECOND, to_datetime
 from teamlore_rewards.addresses import checksummed, hash_text
 from teamlore_rewards.policy import MEMORY, SPEND
+
+_WAITING = "The publisher waits for the server's operator. Nothing that was earned is lost meanwhile."
+_WORKING = "The publisher needs nothing from the server's operator."
 
 
 def ledger_status(connection: Connection) -> LedgerStatus:
@@ -30,6 +33,20 @@ def ledger_status(connection: Connection) -> LedgerStatus:
         latest_root=hash_text(last.root) if last else None,
         claimable_root=state.served_root and hash_text(state.served_root),
         publisher=state.report and PublisherReport.model_validate_json(state.report),
+    )
+
+
+def payouts(connection: Connection, *, operator: bool) -> Payouts:
+    """The publisher's message may name the operator's machines and files, so others get only its gist."""
+    state = read_ledger(connection)
+    report = PublisherReport.model_validate_json(state.report) if state.report else None
+    if report and not operator:
+        report.message = _WAITING if report.needs_a_person else _WORKING
+    return Payouts(
+        settled_until=to_datetime(state.settled_until * SECOND or None),
+        chain_id=state.chain_id,
+        contract=state.contract and checksummed(state.contract),
+        publisher=report,
     )
 
 

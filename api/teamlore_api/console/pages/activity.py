@@ -7,7 +7,8 @@ from starlette.responses import Response
 
 from teamlore.insights.topics import Order
 from teamlore_api.console.charts import plot
-from teamlore_api.console.frame import WORKSPACE, Here, PageNumber
+from teamlore_api.console.frame import WORKSPACE, Here
+from teamlore_api.routes.shapes import PageNumber
 
 router = APIRouter(prefix=WORKSPACE)
 

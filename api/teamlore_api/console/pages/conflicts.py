@@ -10,7 +10,8 @@ from teamlore.access.roles import may_settle, require
 from teamlore.contract.operations import RESOLVE
 from teamlore.contract.requests import InspectRequest, ResolveRequest
 from teamlore.insights.cases import Case
-from teamlore_api.console.frame import WORKSPACE, Form, Here, PageNumber, Place, attempt, fields
+from teamlore_api.console.frame import WORKSPACE, Form, Here, Place, attempt, fields
+from teamlore_api.routes.shapes import PageNumber
 
 router = APIRouter(prefix=WORKSPACE)
 

@@ -12,8 +12,9 @@ from teamlore.contract.fields import RecordType
 from teamlore.contract.operations import FORGET, INSPECT, RECALL
 from teamlore.contract.requests import ForgetRequest, InspectRequest, RecallRequest
 from teamlore_api.console.differences import differences
-from teamlore_api.console.frame import WORKSPACE, Form, Here, PageNumber, Place, attempt, fields
+from teamlore_api.console.frame import WORKSPACE, Form, Here, Place, attempt, fields
 from teamlore_api.console.rendering import link
+from teamlore_api.routes.shapes import PageNumber
 
 router = APIRouter(prefix=WORKSPACE)
 
