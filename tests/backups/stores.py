@@ -4,18 +4,22 @@ import shutil
 from contextlib import closing, contextmanager
 from datetime import timedelta
 
-from sqlalchemy import insert, select
+from sqlalchemy import delete, insert, select
 
 import teamlore
 from teamlore.accounts import Accounts
 from teamlore.installation import Installation
 from teamlore.settings import load_settings
-from teamlore.store import tables
+from teamlore.store import ledger_tables, tables
 from teamlore.store.database import Database
 from teamlore.store.leases import take_lease
+from teamlore.times import to_micros
+from tests.ledger.earning import ALICE, books_of
 from tests.memory.replies import state
 
 PASSWORD = "correct horse battery"
+CONTRACT = "0x" + "1" * 40
+FEES = '{"gas": 1, "max_fee": 1, "tip": 1}'
 
 
 @contextmanager
@@ -46,13 +50,48 @@ def fill(clock):
         links = [{"kind": "relates", "record_id": first.record_id}]
         scout.add("Soon gone.", expires_at=clock.now + timedelta(days=900), links=links, scope="private")
         scout.forget(scout.add("Gone.").record_id, reason="A slip.")
+        other.add("The queue runs on Redis.", topic="again")
         scout.merge("queue")
         scout.call("usage", {"reports": [{"generationId": "gen-1", "reportedCostMicros": 2**40}]})
         assert other.recall("queue runs on Redis").items
     with opened() as database, database.write() as (connection, _):
         take_lease(connection, "a job", "a process", 1, 1, force=True)
         embed_all(connection)
+    with books_of(clock) as books:
+        books.enrol(address=ALICE)
+        books.grant(credits=5, micros=1_500)
+        publish(books)
+        set_key(books, b"sealed")
+        clock.advance(minutes=10)
+        books.treasury.settle()
     return key, session
+
+
+def publish(books):
+    """Settle, and leave a root as the publisher does: built, journalled and served."""
+    books.clock.advance(minutes=10)
+    books.treasury.settle()
+    built = books.treasury.build()
+    books.treasury.bind(1, CONTRACT)
+    sent = {"sender": ALICE, "nonce": built.number, "signed": b"signed", "fees": FEES, "signed_at": 1}
+    with books.installation.database.write() as (connection, _):
+        connection.execute(delete(ledger_tables.proposals))
+        connection.execute(
+            insert(ledger_tables.proposals),
+            {"transaction_hash": built.inputs_hash, "root": built.root, **sent},
+        )
+    books.treasury.serve(built)
+    return built
+
+
+def set_key(books, sealed, workspace="default"):
+    """None removes it."""
+    keys, id = ledger_tables.provider_keys, books.rewards(workspace).summary().workspace_id
+    row = {"provider": "openrouter", "set_at": to_micros(books.clock()), "failures": 0, "check_at": 0}
+    with books.installation.database.write() as (connection, _):
+        connection.execute(delete(keys).filter_by(workspace_id=id))
+        if sealed:
+            connection.execute(insert(keys), {"workspace_id": id, "sealed": sealed, **row})
 
 
 def embed_all(connection):

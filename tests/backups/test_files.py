@@ -61,9 +61,23 @@ def test_a_newer_backup_is_refused(planner, backed_up, restored, file):
 def test_an_older_backup_is_migrated_on_a_copy(backend, planner, backed_up, restored, file):
     planner.add("Old.")
     backed_up()
-    later = ("sessions", "invitations", "people", "uses", "recall_days")
+    later = ("sessions", "invitations", "people", "uses", "recall_days", "repeats", "provider_keys")
+    later += (
+        "ledger",
+        "earners",
+        "earnings",
+        "accruals",
+        "totals",
+        "loose_periods",
+        "distributions",
+        "proposals",
+    )
+    columns = ("attempts", "check_at", "decided_at", "cost_micros", "reason")
     back_to_first = "ALTER TABLE workspaces DROP epoch; UPDATE alembic_version SET version_num = '0001'"
-    alter(file, "".join(f"DROP TABLE {name};" for name in later) + back_to_first)
+    drops = [f"DROP TABLE {name}" for name in later]
+    drops += ["DROP INDEX ix_usage_reports_status_workspace_id_check_at"]
+    drops += [f"ALTER TABLE usage_reports DROP {name}" for name in columns]
+    alter(file, ";".join([*drops, back_to_first]))
     untouched = file.read_bytes()
     planner.add("New.")
     restored()

@@ -25,6 +25,7 @@ _KEPT = {
     "people": "people added, changed or removed",
     "ended_sessions": "ended sessions",
     "ended_links": "used or withdrawn links",
+    "earnings": "credits and confirmed calls",
 }
 
 
@@ -50,7 +51,7 @@ def restore(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that teamlore backup wrote.")],
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
-    """Take the whole store back to a backup. What was forgotten or revoked since stays so.
+    """Take the whole store back to a backup. What was forgotten, revoked or earned since stays so.
 
     Example: teamlore restore teamlore.backup
     """

@@ -18,9 +18,11 @@ from teamlore.backups import marks
 from teamlore.backups.discarded import count_discarded
 from teamlore.backups.keeping_access import AccessKeeper
 from teamlore.backups.keeping_forgotten import keep_forgotten
+from teamlore.backups.keeping_ledger import LedgerKeeper
 from teamlore.backups.keeping_private import keep_private
 from teamlore.backups.results import Discarded, Holdings, Kept, RestoreResult
 from teamlore.backups.sides import Sides
+from teamlore.ledger.books import read_ledger
 from teamlore.settings import Settings
 from teamlore.store.backup_files import private_copy
 from teamlore.store.copying import lock_everything, replace_rows
@@ -37,6 +39,11 @@ _UNCHECKED = "Whatever was forgotten, deleted or revoked after the backup is bac
 _NOBODY = (
     "The backup has no account, so nobody can sign in. Restart the server for a new link, "
     "or run: teamlore person create EMAIL --operator"
+)
+_OTHER_LEDGER = "Its ledger of rewards goes too. Back it up first if it still pays anybody."
+_LEDGER_LOST = (
+    "The store's ledger of rewards cannot be read, so it takes the backup's. "
+    "If a root was published since, run: teamlore publisher rebuild"
 )
 _UNSCRUBBED = "The store was too busy or too full to clear its files of the old rows. Run teamlore doctor."
 
@@ -131,7 +138,8 @@ class _Restoring:
             kept = Kept()
             notes: list[str] = []
             access = AccessKeeper(sides, kept, notes)
-            if access.related:
+            related = access.related
+            if related:
                 for workspace_id in access.keep():
                     kept.forgotten_records += keep_forgotten(sides, workspace_id)
                     kept.private_records += keep_private(sides, workspace_id)
@@ -139,6 +147,7 @@ class _Restoring:
                 notes.append(_UNCHECKED if Holdings.of(live).is_empty else _UNRELATED)
                 if not Holdings.of(copy).people and _expects_people(live):
                     notes.append(_NOBODY)
+            kept.earnings = self._keep_ledger(sides, notes, related=related, damaged=damaged)
             marks.write(copy, marks.present(copy))
             # The time, so that no epoch comes twice even if a store is restored to before an earlier restore.
             last = max(side.scalar(select(func.max(workspaces.c.epoch))) or 0 for side in (live, copy))
@@ -155,6 +164,20 @@ class _Restoring:
                 raise RollBack
         return result
 
+    def _keep_ledger(self, sides: Sides, notes: list[str], *, related: bool, damaged: bool) -> int:
+        try:
+            with sides.copy.begin_nested():
+                keeper = LedgerKeeper(sides, self._made_at, notes)
+                if related or keeper.related:
+                    return keeper.keep()
+                if int(read_ledger(sides.live).total):
+                    notes.append(_OTHER_LEDGER)
+        except Exception:  # As in `_salvage`. The ledger can be rebuilt, and the tombstones cannot.
+            if not damaged:
+                raise
+            notes.append(_LEDGER_LOST)
+        return 0
+
     def _write(self, target: Connection) -> None:
         # The id that comes along is the private copy's own, so the store takes a new one at its next write.
         with self._copy.read() as source:
@@ -170,6 +193,8 @@ def _what_is_left(store: Path, *, locked: bool) -> Iterator[Connection | None]:
             if store.exists():
                 database = held.enter_context(closing(Database(url_of(store))))
                 live = held.enter_context(database.halted() if locked else database.read())
+                # SQLite refuses to commit even a read that has met the damage.
+                held.callback(live.rollback)
         yield live
 
 

@@ -62,6 +62,7 @@ class Kept(Result):
     people: int = 0
     ended_sessions: int = 0
     ended_links: int = 0
+    earnings: int = 0
 
 
 class RestoreResult(Result):
