@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         UsageResult,
     )
     from teamlore.contract.rewards import WorkspaceRewards
+    from teamlore.contract.spend import ProviderKey, SpendCounts
     from teamlore.contract.views import Agent, Conflict, Item, Person, Record, Workspace
     from teamlore.sdk import Memory
 
@@ -39,10 +40,12 @@ __all__ = [
     "Memory",
     "MergeResult",
     "Person",
+    "ProviderKey",
     "RecallResult",
     "Record",
     "ReindexResult",
     "ResolveResult",
+    "SpendCounts",
     "TeamloreError",
     "UsageResult",
     "Workspace",
@@ -56,7 +59,13 @@ if not TYPE_CHECKING:
         if name not in __all__:
             raise AttributeError(f"module 'teamlore' has no attribute {name!r}")
         rest = "contract.results" if name.endswith("Result") else "contract.views"
-        module = {"Admin": "admin", "Memory": "sdk", "WorkspaceRewards": "contract.rewards"}.get(name, rest)
+        module = {
+            "Admin": "admin",
+            "Memory": "sdk",
+            "ProviderKey": "contract.spend",
+            "SpendCounts": "contract.spend",
+            "WorkspaceRewards": "contract.rewards",
+        }.get(name, rest)
         return getattr(import_module(f"teamlore.{module}"), name)
 
     def __dir__() -> list[str]:

@@ -13,12 +13,15 @@ from teamlore.access.people import Change
 from teamlore.contract.fields import Grant, PersonRole, Role
 from teamlore.contract.names import email_address, workspace_name
 from teamlore.contract.rewards import WorkspaceRewards
+from teamlore.contract.spend import ProviderKey, SpendCounts
 from teamlore.contract.views import Agent, Person, Workspace
 from teamlore.installation import Installation
 from teamlore.management import Management
 from teamlore.rewards import Rewards
 from teamlore.sdk import StrPath
 from teamlore.settings import DEFAULT_WORKSPACE, load_settings
+from teamlore.spend import Spend
+from teamlore.spend import Spend
 from teamlore.times import Clock, system_clock
 
 
@@ -156,6 +159,22 @@ class Admin:
     def set_payout_address(self, address: str) -> WorkspaceRewards:
         """Pay the workspace there from the open period on. What was settled to another address stays."""
         return Rewards(self._installation, self._identity()).set_payout_address(address)
+
+    def set_provider_key(self, provider: str, key: str) -> ProviderKey:
+        """Store the key that confirms its spend, sealed under TEAMLORE_SECRET_KEY. Nothing gives it back."""
+        return Spend(self._installation, self._identity()).set_key(provider, key)
+
+    def remove_provider_key(self, provider: str) -> bool:
+        """False if there was none. Pending reports wait for another."""
+        return Spend(self._installation, self._identity()).remove_key(provider)
+
+    def spend_counts(self) -> SpendCounts:
+        """How many usage reports are pending, confirmed and rejected, and what holds the pending ones up."""
+        return Spend(self._installation, self._identity()).counts()
+
+    def spend(self) -> Spend:
+        """The workspace's provider keys and usage reports."""
+        return Spend(self._installation, self._identity())
 
     def close(self) -> None:
         """Release the store."""

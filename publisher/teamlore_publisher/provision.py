@@ -1,14 +1,41 @@
-"""What a contract needs in order to pay a ledger: its emission limit, its funds and separate keys."""
+"""Which contract pays a ledger, and what it needs for that: an emission limit, funds and separate keys."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from teamlore.contract.rewards import LedgerStatus
+from teamlore.errors import ErrorCode, TeamloreError
+from teamlore.settings import Settings
 from teamlore_rewards import Policy
 from teamlore_rewards.amounts import format_tokens
 
 if TYPE_CHECKING:
     from teamlore.treasury import Treasury
     from teamlore_publisher.chain import State
+
+
+def paying_through(settings: Settings, chain_id: int | None, contract: str | None, source: str) -> Settings:
+    """The settings, with the chain and contract that `source` names where they name none themselves."""
+    if not contract:
+        return settings
+    ours = replace(
+        settings,
+        chain_id=settings.chain_id or chain_id,
+        contract_address=settings.contract_address or contract,
+    )
+    if (ours.chain_id, str(ours.contract_address).lower()) != (chain_id, contract.lower()):
+        raise TeamloreError(
+            ErrorCode.VALIDATION,
+            f"{source} pays through {contract} on chain {chain_id}, but your settings name another contract "
+            "or chain. Check TEAMLORE_CONTRACT_ADDRESS and TEAMLORE_CHAIN_ID with the operator.",
+        )
+    return ours
+
+
+def bound_to(settings: Settings, ledger: LedgerStatus | None) -> Settings:
+    """As `paying_through`, for the ledger's contract."""
+    return paying_through(settings, ledger.chain_id, ledger.contract, "The ledger") if ledger else settings
 
 
 def default_emission(policy: Policy) -> int:

@@ -80,20 +80,8 @@ def test_standard_input_is_read(rewards):
 @pytest.mark.parametrize(
     "count",
     [
-        *(
-            "1.5",
-            "1.000",
-            "1e3",
-            "-1",
-            "true",
-            "null",
-            "NaN",
-            "Infinity",
-            "[1]",
-            "{}",
-            str(2**53),
-            "9" * 5000,
-        ),
+        *("1.5", "1.000", "1e3", "-1", "true", "null", "NaN", "Infinity", "[1]", "{}"),
+        *(str(2**53), "9" * 5000),
         *('"1.5"', '"-1"', '"1,000"', '"1_000"', '""', '"٣"', f'"{SECRET}"', f'{2**52}, "{BOB}": {2**52}'),
     ],
     ids=lambda count: count[:20],

@@ -8,6 +8,7 @@ import typer
 
 from teamlore.health import Check, check_model, check_store, check_workspace
 from teamlore_cli import options
+from teamlore_cli.commands.rewards.ledger import is_owner
 from teamlore_cli.options import Common
 from teamlore_cli.output import console, plain, show_json
 
@@ -15,18 +16,22 @@ _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 
 
 def doctor(common: Common, agent: options.Agent = None) -> None:
-    """Check the store, the embedding model and the MCP server. Exits with 1 if one has failed.
+    """Check the store, the embedding model, the MCP server and any rewards. Exits with 1 if one has failed.
 
     Example: teamlore doctor
     """
+    from teamlore_publisher.health import check_rewards
+
     settings = common.settings(agent)
     checks = [] if settings.api_url else [check_store(settings)]
     if all(check.status != "failed" for check in checks):
         with common.memory(agent) as memory:
             checks += check_workspace(memory)
+    store_works = all(check.status != "failed" for check in checks)
     if not settings.api_url:
         checks.append(check_model(settings))
     checks.append(_check_mcp())
+    checks += check_rewards(settings, with_store=store_works and is_owner(settings))
 
     healthy = all(check.status != "failed" for check in checks)
     if common.as_json:

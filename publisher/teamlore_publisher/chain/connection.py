@@ -21,6 +21,7 @@ from teamlore_publisher.chain.refusals import RejectedError, Rejection, RevertEr
 from teamlore_publisher.chain.rpc import HttpProvider
 from teamlore_publisher.chain.transactions import Block, Call, Fees, Receipt, Signed
 
+TIMEOUT = 20.0
 At = int | Literal["latest"]
 _T = TypeVar("_T")
 
@@ -202,7 +203,7 @@ class Chain:
         )
 
 
-def connect(settings: Settings, *, timeout: float = 20) -> Chain:
+def connect(settings: Settings, *, timeout: float = TIMEOUT) -> Chain:
     """The chain at TEAMLORE_RPC_URL, if its id is TEAMLORE_CHAIN_ID."""
     if not settings.rpc_url:
         raise TeamloreError(ErrorCode.VALIDATION, "No chain is set. Set TEAMLORE_RPC_URL to a node's URL.")

@@ -5,13 +5,15 @@ from functools import cached_property
 from typing import Any
 
 from teamlore.errors import ErrorCode, TeamloreError
+from teamlore.ledger.terms import refusing
 from teamlore.settings import Settings
 from teamlore_publisher.chain import abi
-from teamlore_publisher.chain.connection import At, connect
+from teamlore_publisher.chain.connection import TIMEOUT, At, connect
 from teamlore_publisher.chain.contract import Contract
 from teamlore_publisher.chain.state import Root, State
 from teamlore_publisher.chain.tokens import Token
 from teamlore_publisher.chain.transactions import Call
+from teamlore_rewards.addresses import parse_address
 
 
 class Distributor(Contract):
@@ -113,16 +115,18 @@ class Distributor(Contract):
         return self._call("acceptOwnership")
 
 
-def distributor(settings: Settings) -> Distributor:
+def distributor(settings: Settings, *, timeout: float = TIMEOUT) -> Distributor:
     """The contract at TEAMLORE_CONTRACT_ADDRESS, on a new connection, once it has answered as ours."""
     if not settings.contract_address:
         raise TeamloreError(
             ErrorCode.VALIDATION,
             "No contract is set. Set TEAMLORE_CONTRACT_ADDRESS, or make one with `teamlore rewards deploy`.",
         )
-    chain = connect(settings)
+    with refusing("TEAMLORE_CONTRACT_ADDRESS"):
+        address = parse_address(settings.contract_address)
+    chain = connect(settings, timeout=timeout)
     try:
-        contract = Distributor(chain, settings.contract_address)
+        contract = Distributor(chain, address)
         # A write to an address without code would succeed, and do nothing.
         contract.state()
     except TeamloreError:

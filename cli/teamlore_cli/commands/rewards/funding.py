@@ -5,13 +5,13 @@ from typing import Annotated, Any
 import typer
 
 from teamlore_cli.commands.rewards.arguments import amount_in
-from teamlore_cli.commands.rewards.ledger import bound_to, has_ledger, treasury_of
+from teamlore_cli.commands.rewards.ledger import has_ledger, treasury_of
 from teamlore_cli.commands.rewards.on_chain import contract_of, signer_of
 from teamlore_cli.options import Common
 from teamlore_cli.output import show, show_json, show_notes
 from teamlore_cli.rendering import tokens
 from teamlore_publisher.claiming import having_sent
-from teamlore_publisher.provision import shortfall, shortfall_advice
+from teamlore_publisher.provision import bound_to, shortfall, shortfall_advice
 from teamlore_rewards.addresses import checksummed, hash_text
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from teamlore import ErrorCode, TeamloreError
-from teamlore.contract.rewards import LedgerStatus, Proof
+from teamlore.contract.rewards import Proof
 from teamlore.settings import Settings
 from teamlore_cli.options import Common
 
@@ -66,26 +65,3 @@ def proof_for(settings: Settings, account: str) -> Proof:
         )
     with treasury_of(settings) as treasury:
         return treasury.proof(account)
-
-
-def paying_through(settings: Settings, chain_id: int | None, contract: str | None, source: str) -> Settings:
-    """The settings, with the chain and contract that `source` names where they name none themselves."""
-    if not contract:
-        return settings
-    ours = replace(
-        settings,
-        chain_id=settings.chain_id or chain_id,
-        contract_address=settings.contract_address or contract,
-    )
-    if (ours.chain_id, str(ours.contract_address).lower()) != (chain_id, contract.lower()):
-        raise TeamloreError(
-            ErrorCode.VALIDATION,
-            f"{source} pays through {contract} on chain {chain_id}, but your settings name another contract "
-            "or chain. Check TEAMLORE_CONTRACT_ADDRESS and TEAMLORE_CHAIN_ID with the operator.",
-        )
-    return ours
-
-
-def bound_to(settings: Settings, ledger: LedgerStatus | None) -> Settings:
-    """As `paying_through`, for the ledger's contract."""
-    return paying_through(settings, ledger.chain_id, ledger.contract, "The ledger") if ledger else settings

@@ -6,11 +6,12 @@ from typing import Any
 from teamlore import ErrorCode, TeamloreError
 from teamlore.contract.base import Result
 from teamlore.contract.rewards import LayerEarnings, LedgerStatus, WorkspaceRewards
+from teamlore.contract.spend import SpendCounts
+from teamlore.contract.spend import ProviderKey, SpendCounts, SpendReport
 from teamlore.ledger.terms import policy_of
 from teamlore.settings import Settings
 from teamlore.times import system_clock
 from teamlore_cli.commands.rewards.ledger import (
-    bound_to,
     check_owner,
     has_ledger,
     is_owner,
@@ -22,7 +23,7 @@ from teamlore_cli.options import Common
 from teamlore_cli.output import plain, show, show_json, show_notes
 from teamlore_cli.rendering import facts, tokens, when
 from teamlore_publisher.claiming import claimable
-from teamlore_publisher.provision import shortfall, shortfall_advice
+from teamlore_publisher.provision import bound_to, shortfall, shortfall_advice
 from teamlore_rewards import Policy
 from teamlore_rewards.inputs import policy_form
 from teamlore_rewards.policy import DAY, MICROS
@@ -37,6 +38,10 @@ class Status(Result):
     """
 
     workspace: WorkspaceRewards | None = None
+    reports: SpendCounts | None = None
+    reports: SpendCounts | None = None
+    last_rejected: SpendReport | None = None
+    provider_keys: list[ProviderKey] | None = None
     ledger: LedgerStatus | None = None
     publisher_age_seconds: int | None = None
     policy: dict[str, Any] | None = None
@@ -73,7 +78,7 @@ def status(common: Common) -> None:
 
 def _read_store(common: Common, found: Status) -> None:
     with common.admin() as admin:
-        found.workspace = admin.rewards()
+        found.workspace, found.reports = admin.rewards(), admin.spend_counts()
     with treasury_of(common.settings()) as treasury:
         found.ledger = treasury.status()
     if report := found.ledger.publisher:
@@ -84,10 +89,10 @@ def _read_chain(settings: Settings, found: Status) -> None:
     settings = bound_to(settings, found.ledger)
     if not settings.contract_address:
         return
-    from teamlore_publisher.chain import Distributor, connect
+    from teamlore_publisher.chain import distributor
 
-    with connect(settings, timeout=_CHAIN_TIMEOUT) as chain:
-        contract = Distributor(chain, settings.contract_address)
+    contract = distributor(settings, timeout=_CHAIN_TIMEOUT)
+    with contract.chain:
         state = contract.state_now()
         found.contract = view_of(contract, state)
         found.shortfall = str(shortfall(state, int(found.ledger.total) if found.ledger else 0))
@@ -137,9 +142,30 @@ def _workspace_lines(earner: WorkspaceRewards, found: Status) -> list[str]:
             "Held": f"{tokens(earner.held)}, for its payout address" if int(earner.held) else None,
             "Memory": layer(memory, f"{memory.units:,} credits", f"{memory.unsettled_units:,}"),
             "Spend": layer(spend, f"{_dollars(spend.units)} confirmed", _dollars(spend.unsettled_units)),
+            "Reports": _reports_line(found.reports),
+            **_report_facts(found),
             "Claimable": f"{due} now" if due else None,
         }
     )
+
+
+def _report_facts(found: Status) -> dict[str, str | None]:
+    counts, last, keys = found.reports, found.last_rejected, found.provider_keys or []
+    assert counts is not None
+    tally = f"{counts.confirmed:,} confirmed, {counts.pending:,} pending, {counts.rejected:,} rejected"
+    return {
+        "Key": ", ".join(f"{key.provider}, set {when(key.set_at)}" for key in keys) or None,
+        "Reports": tally if counts.confirmed or counts.pending or counts.rejected else None,
+        "Waiting": counts.waiting_for or next((key.problem for key in keys), None),
+        "Rejected": f"most recently {last.generation_id}: {last.reason}" if last else None,
+    }
+
+
+def _reports_line(counts: SpendCounts | None) -> str | None:
+    if not counts or not (counts.confirmed or counts.pending or counts.rejected):
+        return None
+    line = f"{counts.confirmed:,} confirmed, {counts.pending:,} pending, {counts.rejected:,} rejected"
+    return f"{line}. {counts.waiting_for}" if counts.waiting_for else line
 
 
 def _ledger_lines(ledger: LedgerStatus, age: int | None) -> list[str]:
