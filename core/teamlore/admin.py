@@ -21,7 +21,6 @@ from teamlore.rewards import Rewards
 from teamlore.sdk import StrPath
 from teamlore.settings import DEFAULT_WORKSPACE, load_settings
 from teamlore.spend import Spend
-from teamlore.spend import Spend
 from teamlore.times import Clock, system_clock
 
 
@@ -171,10 +170,6 @@ class Admin:
     def spend_counts(self) -> SpendCounts:
         """How many usage reports are pending, confirmed and rejected, and what holds the pending ones up."""
         return Spend(self._installation, self._identity()).counts()
-
-    def spend(self) -> Spend:
-        """The workspace's provider keys and usage reports."""
-        return Spend(self._installation, self._identity())
 
     def close(self) -> None:
         """Release the store."""

@@ -7,7 +7,6 @@ from teamlore import ErrorCode, TeamloreError
 from teamlore.contract.base import Result
 from teamlore.contract.rewards import LayerEarnings, LedgerStatus, WorkspaceRewards
 from teamlore.contract.spend import SpendCounts
-from teamlore.contract.spend import ProviderKey, SpendCounts, SpendReport
 from teamlore.ledger.terms import policy_of
 from teamlore.settings import Settings
 from teamlore.times import system_clock
@@ -39,9 +38,6 @@ class Status(Result):
 
     workspace: WorkspaceRewards | None = None
     reports: SpendCounts | None = None
-    reports: SpendCounts | None = None
-    last_rejected: SpendReport | None = None
-    provider_keys: list[ProviderKey] | None = None
     ledger: LedgerStatus | None = None
     publisher_age_seconds: int | None = None
     policy: dict[str, Any] | None = None
@@ -143,22 +139,9 @@ def _workspace_lines(earner: WorkspaceRewards, found: Status) -> list[str]:
             "Memory": layer(memory, f"{memory.units:,} credits", f"{memory.unsettled_units:,}"),
             "Spend": layer(spend, f"{_dollars(spend.units)} confirmed", _dollars(spend.unsettled_units)),
             "Reports": _reports_line(found.reports),
-            **_report_facts(found),
             "Claimable": f"{due} now" if due else None,
         }
     )
-
-
-def _report_facts(found: Status) -> dict[str, str | None]:
-    counts, last, keys = found.reports, found.last_rejected, found.provider_keys or []
-    assert counts is not None
-    tally = f"{counts.confirmed:,} confirmed, {counts.pending:,} pending, {counts.rejected:,} rejected"
-    return {
-        "Key": ", ".join(f"{key.provider}, set {when(key.set_at)}" for key in keys) or None,
-        "Reports": tally if counts.confirmed or counts.pending or counts.rejected else None,
-        "Waiting": counts.waiting_for or next((key.problem for key in keys), None),
-        "Rejected": f"most recently {last.generation_id}: {last.reason}" if last else None,
-    }
 
 
 def _reports_line(counts: SpendCounts | None) -> str | None:
