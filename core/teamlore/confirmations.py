@@ -14,7 +14,7 @@ from teamlore.ledger.earners import enrolled_at
 from teamlore.ledger.providers import Answer
 from teamlore.ledger.sealing import unseal
 from teamlore.ledger.terms import max_age
-from teamlore.ledger.verdicts import LONGEST_WAIT, apply_answer, expire_some
+from teamlore.ledger.verdicts import LONGEST_WAIT, apply_answer, expire_some, is_resting
 from teamlore.store.ledger_tables import earners
 from teamlore.store.ledger_tables import provider_keys as keys
 from teamlore.store.ledger_tables import usage_reports as reports
@@ -90,7 +90,7 @@ class Confirmations:
             if news["problem"]:
                 _log.warning("Spend in %s cannot be confirmed. %s", workspace_id, news["problem"])
         clear = unseal(self._secret, key.sealed, workspace_id, provider)
-        if report is None or clear is None or (key.failures and now < key.check_at <= now + LONGEST_WAIT):
+        if report is None or clear is None or is_resting(key, now):
             return None
         return Question(workspace_id, provider, report.generation_id, clear, key.sealed, report.check_at)
 

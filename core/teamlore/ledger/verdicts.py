@@ -21,6 +21,11 @@ _EXPIRED_AT_ONCE = 5000
 _UNASKED = "The publisher did not get to it. The operator must keep it running: teamlore publisher run"
 
 
+def is_resting(key: Row[Any], now: int) -> bool:
+    """Whether the key has failed, and must not be tried yet."""
+    return bool(key.failures and now < key.check_at <= now + LONGEST_WAIT)
+
+
 def apply_answer(
     connection: Connection, report: Row[Any], key: Row[Any], answer: Answer, now: int, max_age: int
 ) -> str:
@@ -34,9 +39,8 @@ def apply_answer(
         connection.execute(its_row.values(check_at=until, reason=answer.reason))
         return PENDING
 
-    if key.failures and now < key.check_at <= now + LONGEST_WAIT:
-        pass  # Another publisher was told to wait meanwhile, and that stands.
-    else:
+    # Another publisher may have been told to wait meanwhile, and that stands.
+    if not is_resting(key, now):
         connection.execute(its_key.values(failures=0, check_at=now, problem=None))
     values: dict[str, Any]
     if isinstance(answer, NotYet):

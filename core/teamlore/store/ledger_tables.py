@@ -15,12 +15,12 @@ _ZERO = {"server_default": "0"}
 
 
 class UsageReport(Declared, table=True):
-    """A model call that an agent reported. `status` is pending, confirmed or rejected."""
+    """A model call that an agent reported. A pending one is next asked about at `check_at`."""
 
     __tablename__ = "usage_reports"
     __table_args__ = (
         UniqueConstraint("workspace_id", "provider", "generation_id"),
-        Index(None, "status", "workspace_id", "check_at"),
+        Index(None, "status", "workspace_id", "check_at", "pk"),
     )
     pk: int = serial()
     workspace_id: str = part_of("workspaces.id")
@@ -40,7 +40,10 @@ class UsageReport(Declared, table=True):
 
 
 class ProviderKey(Declared, table=True):
-    """The key that confirms a workspace's reports, encrypted. It is not tried before `check_at`."""
+    """The key that confirms a workspace's reports, encrypted.
+
+    `check_at` is its last turn or, after `failures`, the earliest time for its next.
+    """
 
     __tablename__ = "provider_keys"
     workspace_id: str = part_of("workspaces.id", key=True)

@@ -4,8 +4,8 @@ import typer
 
 from teamlore_cli.commands import verify
 from teamlore_cli.commands.rewards import claiming, controls, deploying, earning, funding, simulation, status
-from teamlore_cli.commands.rewards.provider_key import provider_key
-from teamlore_cli.options import subcommand
+from teamlore_cli.commands.rewards.provider_key import PARSING, provider_key
+from teamlore_cli.options import subcommand, with_common_options
 
 GROUP = typer.Typer(
     help="Earn and claim tokens for used memory and confirmed spend.\n\nExample: teamlore rewards status"
@@ -14,7 +14,7 @@ GROUP = typer.Typer(
 subcommand(GROUP, "status")(status.status)
 subcommand(GROUP, "enrol")(earning.enrol)
 subcommand(GROUP, "payout-address")(earning.payout_address)
-subcommand(GROUP, "provider-key")(provider_key)
+GROUP.command("provider-key", context_settings=PARSING)(with_common_options(provider_key))
 subcommand(GROUP, "simulate")(simulation.simulate)
 subcommand(GROUP, "deploy")(deploying.deploy)
 subcommand(GROUP, "fund")(funding.fund)

@@ -25,9 +25,9 @@ def _confirmation() -> None:
     for name, kind in (("decided_at", BIG), ("cost_micros", BIG), ("reason", STRING)):
         op.add_column("usage_reports", sa.Column(name, kind, nullable=True))
     op.create_index(
-        "ix_usage_reports_status_workspace_id_check_at",
+        "ix_usage_reports_status_workspace_id_check_at_pk",
         "usage_reports",
-        ["status", "workspace_id", "check_at"],
+        ["status", "workspace_id", "check_at", "pk"],
     )
     op.create_table(
         "provider_keys",
