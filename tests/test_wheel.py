@@ -9,13 +9,19 @@ from pathlib import Path
 
 PROGRAM = """
 import json, teamlore, teamlore_cli.main, teamlore_mcp.stdio
+from teamlore_publisher import chain
+
+node = chain.embedded()
+token = chain.deploy_test_token(node, node.signers[0]).address
+assert chain.deploy(node, node.signers[0], token=token, emission_per_day=1).state().token == token
 with teamlore.Memory() as memory:
     memory.add("Packed in a wheel")
-    print(json.dumps([memory.recall("wheel").matched, teamlore.__file__, teamlore_cli.__file__]))
+    files = [module.__file__ for module in (teamlore, teamlore_cli, chain)]
+    print(json.dumps([memory.recall("wheel").matched, *files]))
 """
 
 
-def test_the_built_wheel_migrates_a_store_and_ranks(tmp_path):
+def test_the_built_wheel_migrates_a_store_ranks_and_deploys_the_contract(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
     subprocess.run(build, cwd=Path(__file__).parents[1], check=True, capture_output=True)
     [wheel] = tmp_path.glob("*.whl")

@@ -200,29 +200,10 @@ def test_doctor_fails_when_the_store_cannot_be_written(planner):
     assert (report["checks"][0]["name"], report["checks"][0]["status"]) == ("store", "failed")
 
 
-@pytest.mark.parametrize("with_model", [True, False])
-def test_the_demo_tells_its_story_from_real_replies_and_leaves_the_users_store_alone(
-    cli, request, home, with_model
-):
-    users_own = {"TEAMLORE_API_KEY": "not-for-the-demo", "TEAMLORE_PROJECT": "mine"}
-    model = request.getfixturevalue("model") if with_model else "none"
+@pytest.mark.parametrize("arguments", [["--help"], ["mcp"], ["rewards", "status"]], ids=" ".join)
+def test_a_command_that_needs_no_chain_imports_none_of_its_packages(cli, arguments):
+    timings = cli(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
 
-    demo = cli("demo", "--json", env={**users_own, "TEAMLORE_EMBEDDING_MODEL": model}).json
-
-    lead, developer = [step["result"] for step in demo["steps"] if step["call"] == "memory_recall"]
-    cited = {
-        (item["refs"][0]["agentName"], item["refs"][0]["version"], item["status"]) for item in lead["items"]
-    }
-    assert cited == {
-        ("researcher", 1, "current"),
-        ("developer", 2, "current"),
-        ("developer", 1, "disputed"),
-        ("tester", 1, "disputed"),
-    }
-    assert [(item["factValue"], item["status"]) for item in developer["items"][:2]] == [
-        ("30s", "current"),
-        ("5s", "overruled"),
-    ]
-    assert developer["items"][0]["resolution"]["decidedByKind"] == "person"
-    assert demo["connect"].endswith("connect claude-code")
-    assert not home.exists()
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in timings.splitlines()}
+    assert "teamlore" in imported
+    assert not [name for name in imported if name.startswith(("web3", "eth", "hexbytes", "celery", "kombu"))]

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import anyio
 import typer
@@ -19,11 +19,14 @@ from teamlore import AddResult, RecallResult, ResolveResult
 from teamlore.contract.operations import RESOLVE
 from teamlore.contract.requests import ResolveRequest
 from teamlore.health import check_model
-from teamlore.settings import Settings
+from teamlore.settings import Settings, load_settings
 from teamlore.times import system_clock
 from teamlore_cli.options import Common
 from teamlore_cli.output import console, plain, show, show_json
-from teamlore_cli.rendering import conflict_panel, items_table
+from teamlore_cli.rendering import conflict_panel, items_table, tokens
+
+if TYPE_CHECKING:
+    from teamlore_cli.commands.demo_rewards import Payday
 
 _TEAM = ("researcher", "developer", "tester", "lead")
 
@@ -34,14 +37,17 @@ def demo(
         bool, typer.Option("--console", help="Open the web console on four weeks of a team's work instead.")
     ] = False,
 ) -> None:
-    """Watch three agents work and disagree, a lead catch up, and a person settle it. Your store is not used.
+    """Watch agents work and disagree, a person settle it, and a reward be claimed. Your store is not used.
 
     Example: teamlore demo
     """
+    from teamlore_cli.commands.demo_rewards import enrol, pay
     from teamlore_cli.own_server import first_cause
 
+    # Of the user's settings only the model is taken. The chain's id is overridden, as a bad one is refused.
+    model_name = load_settings(home=common.home, chain_id="1").embedding_model
     with tempfile.TemporaryDirectory(prefix="teamlore-demo-") as home:
-        settings = Settings(Path(home), embedding_model=common.settings().embedding_model)
+        settings = Settings(Path(home), embedding_model=model_name)
         with console(stderr=True).status("Getting the embedding model (23 MB, downloaded once)"):
             model = check_model(settings)
         if model.status != "ok":
@@ -54,17 +60,28 @@ def demo(
             return
         story = _Story(settings, quiet=common.as_json)
         story.say(plain(model.detail, "dim"))
+        enrol(settings)
         try:
             anyio.run(story.play)
         except ExceptionGroup as group:
             raise first_cause(group) from group
+        story.chapter("5. Memory that others used is rewarded")
+        payday = pay(settings, story.speak)
 
     connect = f"{_this_command()} connect claude-code"
     if common.as_json:
-        show_json({"steps": story.steps, "connect": connect})
+        claimed = {"claimed": payday.claim.balance} if payday.claim else {}
+        show_json({"steps": story.steps, "rewards": payday.to_dict(), **claimed, "connect": connect})
     else:
+        show("", _last_word(payday))
         story.chapter("Your turn")
         show("Connect your own agent (or cursor, codex, claude-desktop, vscode, gemini):", "", f"  {connect}")
+
+
+def _last_word(payday: "Payday") -> str:
+    if not (claim := payday.claim):
+        return f"The demo can go on to publish and claim them. {payday.reason}"
+    return f"The wallet's balance, read back from the chain: {tokens(claim.balance or 0, claim.symbol or '')}"
 
 
 class _Story:
@@ -132,7 +149,7 @@ class _Story:
         reply = ResolveResult.model_validate(
             await self._call("tester", "memory_resolve", conflictId=conflict_id, **proposal)
         )
-        self._speak(
+        self.speak(
             "tester", f"Proposes 30s: {proposal['rationale']}", f"conflict still {reply.conflict.status}"
         )
         return conflict_id, objection.record_id
@@ -158,14 +175,14 @@ class _Story:
         reply = await self._call(agent, "memory_add", text=text, topic="checkout", **fields)
         result = AddResult.model_validate(reply)
         outcome = f"{result.record_id}, version {result.version}"
-        self._speak(
+        self.speak(
             agent, text, "; ".join([outcome, *(f"conflict on {c.fact_key}" for c in result.conflicts)])
         )
         return result
 
     async def _recall(self, agent: str, query: str) -> None:
         result = RecallResult.model_validate(await self._call(agent, "memory_recall", query=query))
-        self._speak(agent, query, f"{result.matched} matched")
+        self.speak(agent, query, f"{result.matched} matched")
         self.say("", items_table(result.items), *map(conflict_panel, result.conflicts))
 
     async def _call(self, agent: str, tool: str, **arguments: str) -> dict[str, Any]:
@@ -175,7 +192,7 @@ class _Story:
         self.steps.append({"by": agent, "call": tool, "arguments": arguments, "result": result})
         return result
 
-    def _speak(self, agent: str, words: str, outcome: str) -> None:
+    def speak(self, agent: str, words: str, outcome: str) -> None:
         line = Table.grid(Column(width=11), Column())
         line.add_row(plain(agent, "bold blue"), plain(words))
         line.add_row("", plain(f"→ {outcome}", "dim"))
