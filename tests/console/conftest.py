@@ -1,7 +1,8 @@
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 from argon2 import PasswordHasher
+from playwright.sync_api import expect, sync_playwright
 from starlette.testclient import TestClient
 
 from teamlore.access import passwords
@@ -13,8 +14,11 @@ from teamlore_api.metrics import Metrics
 from teamlore_api.rates import Rates
 from teamlore_api.services import Services
 from teamlore_api.site import Site
+from tests.console import chromium
 from tests.console.visitors import ADMIN, VIEWER, Visitor
 from tests.serving import PASSWORD
+
+PATIENCE = 30_000
 
 
 @pytest.fixture(autouse=True)
@@ -53,3 +57,39 @@ def viewer(admin, visit):
     visitor = visit()
     visitor.sign_in(VIEWER)
     return visitor
+
+
+@pytest.fixture(scope="module")
+def browser(missing):
+    expect.set_options(timeout=PATIENCE)
+    with (
+        sync_playwright() as playwright,
+        closing(chromium.launch(playwright) or missing("chromium")) as browser,
+    ):
+        yield browser
+
+
+@pytest.fixture
+def new_page(browser):
+    """The test fails if a page logs an error, breaks the CSP, opens a dialog or asks another origin."""
+    faults, contexts = [], ExitStack()
+
+    def open_page(*origins, refusals=(), **options):
+        page = contexts.enter_context(browser.new_context(base_url=origins[0], **options)).new_page()
+        expected = [f"status of {status}" for status in refusals]
+        ours = tuple(f"{origin}/" for origin in origins)
+        page.on("console", lambda said: any(e in said.text for e in expected) or faults.append(said.text))
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url.startswith(ours) or faults.append(request.url))
+        return page
+
+    with contexts:
+        yield open_page
+    assert faults == []
+
+
+@pytest.fixture
+def site(admin, serve):
+    admin.create_person(ADMIN, operator=True, password=PASSWORD)
+    return serve().url

@@ -5,90 +5,22 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, closing
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from teamlore.times import system_clock
-from tests.console import chromium
+from tests.console.chromium import UNREADABLE, sign_in
 from tests.console.visitors import ADMIN, dispute
 from tests.serving import PASSWORD
 
-PATIENCE = 30_000
 HOSTILE = "\"'></textarea></title><img src=x onerror=alert(1)><script>alert(1)</script>{{7*7}}"
-
-# The elements that a reader cannot name, or whose text has less contrast than WCAG's level AA asks.
-UNREADABLE = """() => {
-  const light = (colour) => {
-    const [r, g, b] = colour.match(/[\\d.]+/g).map((part) => part / 255)
-      .map((part) => part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4);
-    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
-  };
-  const behind = (element) => {
-    const colour = getComputedStyle(element).backgroundColor;
-    return colour.startsWith("rgba") ? behind(element.parentElement) : colour;
-  };
-  return [...document.body.querySelectorAll("*")].filter((element) => {
-    if (!element.checkVisibility()) return false;
-    if (element.matches("input, select, textarea")) return !element.labels.length && !element.ariaLabel;
-    if (![...element.childNodes].some((node) => node.nodeType === 3 && node.data.trim())) return false;
-    const ink = getComputedStyle(element)[element instanceof SVGElement ? "fill" : "color"];
-    const ratio = light(ink) / light(behind(element));
-    return Math.max(ratio, 1 / ratio) < 4.5;
-  }).map((element) => element.outerHTML.slice(0, 120));
-}"""
 
 
 @pytest.fixture
 def clock():
     """The server is another process, on the real clock."""
     return system_clock
-
-
-@pytest.fixture(scope="module")
-def browser(missing):
-    expect.set_options(timeout=PATIENCE)
-    with (
-        sync_playwright() as playwright,
-        closing(chromium.launch(playwright) or missing("chromium")) as browser,
-    ):
-        yield browser
-
-
-@pytest.fixture
-def new_page(browser):
-    """The test fails if a page logs an error, breaks the CSP, opens a dialog or asks another origin."""
-    faults, contexts = [], ExitStack()
-
-    def open_page(*origins, refusals=(), **options):
-        page = contexts.enter_context(browser.new_context(base_url=origins[0], **options)).new_page()
-        expected = [f"status of {status}" for status in refusals]
-        ours = tuple(f"{origin}/" for origin in origins)
-        page.on("console", lambda said: any(e in said.text for e in expected) or faults.append(said.text))
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url.startswith(ours) or faults.append(request.url))
-        return page
-
-    with contexts:
-        yield open_page
-    assert faults == []
-
-
-@pytest.fixture
-def site(admin, serve):
-    admin.create_person(ADMIN, operator=True, password=PASSWORD)
-    return serve().url
-
-
-def sign_in(page, path="/"):
-    page.goto(path)
-    page.get_by_label("Email address").fill(ADMIN)
-    page.get_by_label("Password").fill(PASSWORD)
-    page.get_by_role("button", name="Sign in").click()
-    expect(page.get_by_role("navigation", name="Workspace")).to_be_visible()
-    return page
 
 
 def resolution(person, id):
@@ -275,6 +207,7 @@ def test_the_demo_signs_in_beside_a_real_server_is_legible_and_cleans_up(new_pag
                 "/topics",
                 "/agents",
                 "/people",
+                *(f"/rewards{rest}" for rest in ("", "/periods", "/agents", "/records", "/spend")),
             )
             for address in (started["url"] + record, *(base + rest for rest in lists)):
                 page.goto(address)

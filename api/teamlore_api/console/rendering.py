@@ -78,7 +78,7 @@ def _templates() -> Environment:
     templates.filters.update(
         as_typed=escape, number="{:,}".format, counted=_counted, day=_day, moment=_moment, ago=_ago
     )
-    templates.filters.update(tokens=_tokens, dollars=_dollars)
+    templates.filters.update(tokens=_tokens, dollars=_dollars, spaced=_spaced)
     templates.tests["web_address"] = lambda text: bool(_WEB_ADDRESS.fullmatch(text))
     return templates
 
@@ -105,6 +105,10 @@ def _dollars(micros: int) -> str:
     """To the micro-dollar, as one call can cost less than a cent."""
     whole, rest = divmod(micros, 10**6)
     return f"${whole:,}.{f'{rest:06d}'.rstrip('0'):0<2}"
+
+
+def _spaced(camel_case: str) -> str:
+    return re.sub("(?=[A-Z])", " ", camel_case).lower()
 
 
 def _day(day: date, *, year: bool = True) -> str:

@@ -30,6 +30,7 @@ def open_console(settings: Settings, *, as_json: bool) -> None:
     if sys.platform != "win32":
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     password, secret = secrets.token_urlsafe(), secrets.token_urlsafe()
+    settings = replace(settings, secret_key=secrets.token_hex())
     with console(stderr=True).status("Writing four weeks of work"):
         # The server embeds it in the background.
         write_history(replace(settings, embedding_model="none"), password)

@@ -1,4 +1,7 @@
-"""Four weeks of a small team's work on a shop, written through the real operations."""
+"""Four weeks of a small team's work on a shop, written through the real operations.
+
+Its rewards are earned and settled for real. Only the provider's answers are invented, and there is no chain.
+"""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -8,18 +11,25 @@ from typing import Any
 
 from teamlore import AddResult, Memory
 from teamlore.access.callers import Identity, Key, SignedIn
+from teamlore.access.workspaces import administrator_of
 from teamlore.accounts import Accounts
+from teamlore.confirmations import Confirmations
 from teamlore.installation import Installation
+from teamlore.ledger.providers import OPENROUTER, Answer, Generation, NotYet
 from teamlore.local import LocalStore
 from teamlore.management import Management
+from teamlore.rewards import Rewards
 from teamlore.sdk import memory_over
 from teamlore.settings import DEFAULT_WORKSPACE, Settings
-from teamlore.times import system_clock
+from teamlore.spend import Spend
+from teamlore.times import system_clock, to_micros
+from teamlore.treasury import Treasury
 
 ADMINISTRATOR = "admin@example.com"
 
 _DAYS = 27
 _WORKSPACE = "storefront"
+_PAYOUT_ADDRESS = "0x" + "de30" * 10
 _ROLES = {
     "lead": "lead",
     "researcher": "subagent",
@@ -86,6 +96,18 @@ _QUESTIONS = (
     ("researcher", "catalogue", "How does product search work?"),
     ("docs-writer", "auth", "How do password reset links work?"),
 )
+# Days ago, agent, the cents that it reports, and the provider's: None if it knows no such call.
+_CALLS = (
+    (24, "researcher", 184, 184),
+    (19, "developer", 412, 412),
+    (18, "tester", 250, None),
+    (12, "developer", 900, 637),
+    (9, "reviewer", 76, 76),
+    (5, "tester", 203, 203),
+    (2, "researcher", 128, 128),
+    (0, "reviewer", 54, None),
+    (0, "developer", 4630, 4630),
+)
 
 
 def write_history(settings: Settings, password: str) -> None:
@@ -109,6 +131,13 @@ def write_history(settings: Settings, password: str) -> None:
             ):
                 asker, topic, question = chance.choice(_QUESTIONS)
                 team[asker].recall(question, topic=topic)
+            # With no timer, credits are written only by this, after which the log goes on.
+            installation.uses.close()
+            for _, agent, reported, charged in (call for call in _CALLS if call[0] == days_ago):
+                team.spend(agent, f"gen-{chance.getrandbits(64):016x}", reported, charged)
+            team.confirm()
+            clock.wait(10)
+            Treasury(installation).settle()
 
 
 class _Clock:
@@ -138,6 +167,10 @@ class _Team:
         self._workspace_id = self.management.rename_workspace(_WORKSPACE).workspace_id
         self._person = SignedIn(self._person.token, self._workspace_id)
         self._keys = {name: self.management.create_agent(name, role, ()).key for name, role in _ROLES.items()}
+        Rewards(installation, self._person).enrol()
+        Spend(installation, self._person).set_key(OPENROUTER, "sk-or-invented")
+        self._confirmations = Confirmations(installation)
+        self._charged: dict[str, Answer] = {}
 
     def __getitem__(self, agent: str) -> Memory:
         return self._memory(Key(self._keys[agent] or ""))
@@ -166,6 +199,26 @@ class _Team:
 
     def back(self, agent: str, conflict_of: AddResult, side: AddResult, rationale: str) -> None:
         self[agent].resolve(conflict_of.conflicts[0].id, chosen_record_id=side.record_id, rationale=rationale)
+
+    def set_payout_address(self) -> None:
+        Rewards(self._installation, administrator_of(self._workspace_id)).set_payout_address(_PAYOUT_ADDRESS)
+
+    def spend(self, agent: str, id: str, reported_cents: int, charged_cents: int | None) -> None:
+        report = {
+            "generation_id": id,
+            "model": "example/large",
+            "reported_cost_micros": reported_cents * 10_000,
+        }
+        self[agent].report_usage([report])
+        if charged_cents is not None:
+            self._charged[id] = Generation(id, to_micros(self._installation.clock()), charged_cents * 10_000)
+
+    def confirm(self) -> None:
+        """As the publisher does, but it asks no provider."""
+        self._confirmations.expire(self._workspace_id)
+        while question := self._confirmations.question(self._workspace_id, OPENROUTER):
+            unknown = NotYet("OpenRouter has no record of this call.")
+            self._confirmations.record(question, self._charged.get(question.generation_id, unknown))
 
     def _memory(self, identity: Identity) -> Memory:
         return memory_over(LocalStore(self._installation, identity))
@@ -204,6 +257,7 @@ def _story(team: _Team) -> Iterator[int]:
     short = team.state("developer", "checkout", "payment.timeout=3s", why, type="decision")
     yield 13
     team.sign_in_again()
+    team.set_payout_address()
     team.join("tech-lead@example.com", "admin")
     team["developer"].add(
         "The card form is built and takes test payments. Full refunds are built; saved cards are next.",

@@ -13,7 +13,7 @@ from teamlore_rewards.addresses import checksummed, hash_text
 from teamlore_rewards.policy import MEMORY, SPEND
 
 _WAITING = "The publisher waits for the server's operator. Nothing that was earned is lost meanwhile."
-_WORKING = "The publisher needs nothing from the server's operator."
+_WORKING = "The publisher has finished a round. The server's operator can see the details."
 
 
 def ledger_status(connection: Connection) -> LedgerStatus:

@@ -63,6 +63,8 @@
     return (amount / TOKEN).toLocaleString("en") + (fraction && `.${fraction}`);
   }
 
+  const counted = (amount) => `${tokens(amount)} token${amount === TOKEN ? "" : "s"}`;
+
   async function account() {
     const [first] = await ask("eth_requestAccounts");
     if (!first) throw new Refusal("Your wallet offers no account. Unlock it, and try again.");
@@ -128,7 +130,7 @@
 
   async function check(card, say) {
     const { claimable } = await prepare(card, say);
-    if (claimable) say(`${tokens(claimable)} tokens can be claimed.`, "good");
+    if (claimable) say(`${counted(claimable)} can be claimed.`, "good");
   }
 
   async function claim(card, say) {
@@ -138,7 +140,7 @@
     const call = { from, to: proof.contract, data: encoded("claim(address,uint256,bytes32[])", proof.address, proof.total, ...list) };
     // Tried first, so that a claim which would fail costs no gas and has a reason.
     await ask("eth_call", call, "latest");
-    say(`Confirm the claim of ${tokens(claimable)} tokens in your wallet.`);
+    say(`Confirm the claim of ${counted(claimable)} in your wallet.`);
     const hash = await ask("eth_sendTransaction", { ...call, chainId: hex(proof.chainId) });
     say(`Sent as ${hash}. Waiting for the chain.`);
     for (const until = Date.now() + WAIT_AT_MOST; Date.now() < until; await new Promise((go) => setTimeout(go, LOOK_EVERY))) {
@@ -146,7 +148,7 @@
       const [receipt, left] = await look(card, proof, hash).catch(() => []);
       if (receipt && !Number(receipt.status)) throw new Refusal(`The transaction ${hash} failed, and paid nothing. Read the chain to see what is left.`);
       // A wallet that speeds a transaction up gives it another hash, so the contract has the last word.
-      if (left === 0n) return say(`Claimed ${tokens(claimable)} tokens for ${proof.address}.`, "good");
+      if (left === 0n) return say(`Claimed ${counted(claimable)} for ${proof.address}.`, "good");
     }
     say(`The transaction ${hash} is not confirmed yet. Follow it in your wallet.`);
   }
