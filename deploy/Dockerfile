@@ -12,6 +12,8 @@ COPY api api
 COPY cli cli
 COPY core core
 COPY mcp_server mcp_server
+COPY publisher publisher
+COPY rewards rewards
 RUN /opt/teamlore/bin/pip install --no-deps --no-build-isolation .
 
 FROM python:3.11-slim
@@ -23,7 +25,8 @@ COPY --from=build /opt/teamlore /opt/teamlore
 ENV PATH=/opt/teamlore/bin:$PATH TEAMLORE_HOME=/data HF_HOME=/models
 USER 10001:10001
 WORKDIR /data
-# /data holds the store only if no database is named. /models keeps the embedding model's one download.
+# /data holds the publisher's archive, and the store if no database is named.
+# /models keeps the embedding model's one download.
 VOLUME ["/data", "/models"]
 EXPOSE 4000
 HEALTHCHECK --interval=15s --timeout=10s --start-period=60s \

@@ -1,6 +1,31 @@
 # Copy .env.example to .env and fill it in. Then: docker compose up --detach --build
 name: teamlore
 
+x-teamlore: &teamlore
+  build:
+    context: ..
+    dockerfile: deploy/Dockerfile
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-store: &store
+  TEAMLORE_DATABASE_URL: postgresql://teamlore@postgres:5432/teamlore
+  # Outside the URL, where no character needs escaping.
+  PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
+  TEAMLORE_SECRET_KEY: ${TEAMLORE_SECRET_KEY:-}
+
+x-shared: &shared
+  TEAMLORE_REDIS_URL: redis://:${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}@redis:6379/0
+  TEAMLORE_REWARD_MEMORY_RATE: ${TEAMLORE_REWARD_MEMORY_RATE:-}
+  TEAMLORE_REWARD_MEMORY_DAILY: ${TEAMLORE_REWARD_MEMORY_DAILY:-}
+  TEAMLORE_REWARD_SPEND_RATE: ${TEAMLORE_REWARD_SPEND_RATE:-}
+  TEAMLORE_REWARD_SPEND_DAILY: ${TEAMLORE_REWARD_SPEND_DAILY:-}
+  TEAMLORE_REWARD_CAP_BASIS_POINTS: ${TEAMLORE_REWARD_CAP_BASIS_POINTS:-}
+  TEAMLORE_REWARD_PERIOD_SECONDS: ${TEAMLORE_REWARD_PERIOD_SECONDS:-}
+  TEAMLORE_REWARD_CARRY_DAYS: ${TEAMLORE_REWARD_CARRY_DAYS:-}
+  TEAMLORE_REWARD_MAX_AGE_DAYS: ${TEAMLORE_REWARD_MAX_AGE_DAYS:-}
+
 services:
   proxy:
     image: caddy:2
@@ -16,19 +41,13 @@ services:
     depends_on: [api]
 
   api:
-    build:
-      context: ..
-      dockerfile: deploy/Dockerfile
-    restart: unless-stopped
+    <<: *teamlore
     # The server gives requests in flight 30 seconds.
     stop_grace_period: 40s
     deploy:
       replicas: 2
     environment:
-      TEAMLORE_DATABASE_URL: postgresql://teamlore@postgres:5432/teamlore
-      # Outside the URL, where no character needs escaping.
-      PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
-      TEAMLORE_REDIS_URL: redis://:${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}@redis:6379/0
+      <<: [*store, *shared]
       TEAMLORE_PUBLIC_URL: https://${DOMAIN:?Set DOMAIN in .env}
       # Safe only while this service publishes no port: the proxy replaces any X-Forwarded-For that it gets.
       TEAMLORE_TRUSTED_PROXIES: "*"
@@ -42,11 +61,44 @@ services:
     volumes:
       - models:/models
     networks: [front, back]
-    cap_drop: [ALL]
-    security_opt: ["no-new-privileges:true"]
-    depends_on:
+    depends_on: &data
       postgres:
         condition: service_healthy
+      redis:
+        condition: service_healthy
+
+  worker:
+    <<: *teamlore
+    profiles: [rewards]
+    command: [teamlore, publisher, worker]
+    # Time to finish a round. One that is cut short loses nothing.
+    stop_grace_period: 60s
+    environment:
+      <<: [*store, *shared]
+      TEAMLORE_RPC_URL: ${TEAMLORE_RPC_URL:-}
+      TEAMLORE_CHAIN_ID: ${TEAMLORE_CHAIN_ID:-}
+      TEAMLORE_CONTRACT_ADDRESS: ${TEAMLORE_CONTRACT_ADDRESS:-}
+      TEAMLORE_CONFIRMATIONS: ${TEAMLORE_CONFIRMATIONS:-}
+      TEAMLORE_KEYSTORE: /keystore/publisher.json
+      TEAMLORE_KEYSTORE_PASSWORD: ${TEAMLORE_KEYSTORE_PASSWORD:-}
+    volumes:
+      - ./keystore:/keystore:ro
+      - archive:/data
+    networks: [back, outward]
+    # The image's check is the server's.
+    healthcheck:
+      disable: true
+    depends_on: *data
+
+  beat:
+    <<: *teamlore
+    profiles: [rewards]
+    command: [teamlore, publisher, beat]
+    environment: *shared
+    networks: [back]
+    healthcheck:
+      disable: true
+    depends_on:
       redis:
         condition: service_healthy
 
@@ -73,7 +125,7 @@ services:
   redis:
     image: redis:8
     restart: unless-stopped
-    # It holds only the counts of the rate limits, so it saves nothing.
+    # It holds only the counts of the rate limits and the publisher's ticks, so it saves nothing.
     command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}"]
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}
@@ -86,8 +138,11 @@ networks:
   front:
   back:
     internal: true
+  # The worker's way to the chain and the provider.
+  outward:
 
 volumes:
+  archive:
   certificates:
   database:
   models:

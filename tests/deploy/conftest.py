@@ -27,6 +27,11 @@ def filled_in():
         "POSTGRES_PASSWORD": f"{secrets.token_hex(8)}@/:%",
         "REDIS_PASSWORD": secrets.token_hex(24),
         "TEAMLORE_EMBEDDING_MODEL": "none",
+        "COMPOSE_PROFILES": "rewards",
+        "TEAMLORE_SECRET_KEY": secrets.token_hex(32),
+        "TEAMLORE_KEYSTORE_PASSWORD": secrets.token_hex(8),
+        "TEAMLORE_REWARD_PERIOD_SECONDS": "1",
+        "TEAMLORE_REWARD_SPEND_DAILY": "1000000",
     }
 
 

@@ -1,11 +1,13 @@
 """What the compose file and the Dockerfile promise."""
 
 import json
+import re
 from dataclasses import fields
 
 import pytest
 
 from teamlore.settings import Settings
+from tests.deploy.conftest import DEPLOY
 
 
 @pytest.mark.parametrize("name", ["DOMAIN", "POSTGRES_PASSWORD", "REDIS_PASSWORD"])
@@ -23,8 +25,37 @@ def test_only_the_proxy_is_reachable_and_it_cannot_reach_the_data(services):
 
 
 def test_every_variable_is_a_setting(services):
-    given = {name for name in services["api"]["environment"] if name.startswith("TEAMLORE_")}
-    assert given <= {f"TEAMLORE_{setting.name.upper()}" for setting in fields(Settings)}
+    names = {name for service in services.values() for name in service["environment"]}
+    given = {name for name in names if name.startswith("TEAMLORE_")}
+    known = {f"TEAMLORE_{setting.name.upper()}" for setting in fields(Settings)}
+    assert {name for name in known if name.startswith("TEAMLORE_REWARD_")} <= given <= known
+    assert set(re.findall(r"^(TEAMLORE_\w+)=", (DEPLOY / ".env.example").read_text(), re.MULTILINE)) <= given
+
+
+def test_the_publisher_runs_only_under_its_profile(compose, filled_in, services):
+    needed = {name: filled_in[name] for name in ("DOMAIN", "POSTGRES_PASSWORD", "REDIS_PASSWORD")}
+    assert services.keys() - json.loads(compose(needed).stdout)["services"].keys() == {"worker", "beat"}
+
+
+def test_each_secret_reaches_only_those_that_need_it(services, filled_in):
+    def holders(text):
+        return {name for name, service in services.items() if text in json.dumps(service)}
+
+    assert holders(filled_in["TEAMLORE_KEYSTORE_PASSWORD"]) == holders(str(DEPLOY / "keystore")) == {"worker"}
+    assert holders(filled_in["TEAMLORE_SECRET_KEY"]) == {"api", "worker"}
+    assert holders(filled_in["POSTGRES_PASSWORD"]) == {"api", "worker", "postgres"}
+
+
+def test_the_worker_keeps_its_archive_and_reaches_out_apart_from_the_proxy(compose, filled_in, stages):
+    resolved = json.loads(compose(filled_in).stdout)
+    worker, proxy = (resolved["services"][name] for name in ("worker", "proxy"))
+    keystore, archive = worker["volumes"]
+    assert keystore["read_only"]
+    assert worker["environment"]["TEAMLORE_KEYSTORE"].startswith(f"{keystore['target']}/")
+    assert archive["type"] == "volume"
+    assert f"TEAMLORE_HOME={archive['target']}" in dict(stages[-1])["ENV"].split()
+    assert not all(resolved["networks"][name].get("internal") for name in worker["networks"])
+    assert worker["networks"].keys().isdisjoint(proxy["networks"])
 
 
 def test_the_image_is_not_root_and_keeps_its_model(stages, services):

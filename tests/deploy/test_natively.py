@@ -18,16 +18,28 @@ from pathlib import Path
 import httpx2
 import pytest
 import redis
+from eth_account import Account
 
+from tests.chains import TOKEN, deploy_rewards, private_key
+from tests.ledger.earning import ALICE
 from tests.services import free_port
 
 ROOT = Path(__file__).parents[2]
 PERSON = {"email": "ana@example.com", "password": "correct horse battery"}
 CLAIMED = "203.0.113.9"
+EARNING = """
+import sys, teamlore
+address, key, generation = sys.argv[1:]
+with teamlore.Admin() as admin, teamlore.Memory(agent="planner") as planner:
+    admin.enrol()
+    admin.set_payout_address(address)
+    admin.set_provider_key("openrouter", key)
+    planner.call("usage", {"reports": [{"generationId": generation}]})
+"""
 
 
 def eventually(check):
-    deadline = time.monotonic() + 90
+    deadline = time.monotonic() + 240
     while True:
         with suppress(httpx2.TransportError, FileNotFoundError):
             if result := check():
@@ -77,8 +89,8 @@ def installed(stages, tmp_path):
 
 
 @pytest.fixture
-def environment(services, own_postgres, needed, start, installed):
-    """The API's environment, with its database and Redis running and healthy."""
+def environment_of(services, own_postgres, needed, start, installed):
+    """`environment_of("api")` is that service's, with its database and Redis running and healthy."""
     database, cache, port = services["postgres"], services["redis"], str(free_port())
     given = database["environment"]
     own_postgres.sql(f"CREATE DATABASE {given['POSTGRES_DB']}")
@@ -93,15 +105,19 @@ def environment(services, own_postgres, needed, start, installed):
     eventually(lambda: succeeds([*ping, *arguments], cache["environment"]))
     assert not succeeds([*ping, *arguments], {})
 
-    found = {**os.environ, **services["api"]["environment"], "PYTHONPATH": str(installed)}
-    found["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{found['PATH']}"
-    for variable, address, own_port in (
-        ("TEAMLORE_DATABASE_URL", "@postgres:5432/", own_postgres.port),
-        ("TEAMLORE_REDIS_URL", "@redis:6379/", port),
-    ):
-        assert address in found[variable]
-        found[variable] = found[variable].replace(address, f"@127.0.0.1:{own_port}/")
-    return found
+    def environment(service):
+        found = {**os.environ, **services[service]["environment"], "PYTHONPATH": str(installed)}
+        found["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{found['PATH']}"
+        for variable, address, own_port in (
+            ("TEAMLORE_DATABASE_URL", "@postgres:5432/", own_postgres.port),
+            ("TEAMLORE_REDIS_URL", "@redis:6379/", port),
+        ):
+            if variable in found:
+                assert address in found[variable]
+                found[variable] = found[variable].replace(address, f"@127.0.0.1:{own_port}/")
+        return found
+
+    return environment
 
 
 def on_port(command, port):
@@ -145,9 +161,9 @@ def behind_caddy(caddy, services, start, folder, upstream_port):
 
 
 def test_two_replicas_serve_a_team_behind_the_proxy(
-    stages, services, environment, start, needed, own_postgres, tmp_path
+    stages, services, environment_of, start, needed, own_postgres, tmp_path
 ):
-    image = dict(stages[-1])
+    image, environment = dict(stages[-1]), environment_of("api")
     ports = [free_port() for _ in range(services["api"]["deploy"]["replicas"])]
     replicas = [start(f"api-{port}", on_port(image["CMD"], port), environment) for port in ports]
     checks = [on_port(image["HEALTHCHECK"].partition(" CMD ")[2], port) for port in ports]
@@ -200,3 +216,36 @@ def test_two_replicas_serve_a_team_behind_the_proxy(
     # The API believes that header, so the proxy must not pass a client's own on.
     logged = [json.loads(line) for line in (tmp_path / f"api-{ports[0]}.log").read_text().splitlines()]
     assert {line["client"] for line in logged if "client" in line} == {"127.0.0.1"}
+
+
+@pytest.fixture
+def contract(anvil, filled_in):
+    """Its settings go into .env, so ask for it first."""
+    deployed = deploy_rewards(anvil, delay=0)
+    filled_in.update(deployed.env())
+    return deployed.contract
+
+
+def test_the_worker_and_beat_publish_what_the_server_took_in(
+    contract, openrouter, services, environment_of, start, tmp_path
+):
+    api, worker, beat = map(environment_of, ("api", "worker", "beat"))
+    password = worker["TEAMLORE_KEYSTORE_PASSWORD"]
+    keystore = Account.encrypt(private_key("publisher"), password, kdf="pbkdf2", iterations=2)
+    (tmp_path / "publisher.json").write_text(json.dumps(keystore))
+    worker["TEAMLORE_KEYSTORE"] = worker["TEAMLORE_KEYSTORE"].replace("/keystore", str(tmp_path))
+    worker["TEAMLORE_HOME"], beat["TEAMLORE_HOME"] = str(tmp_path / "archive"), str(tmp_path / "beat")
+
+    earning = [sys.executable, "-c", EARNING, ALICE, openrouter.key, openrouter.generate("2")]
+    subprocess.run(earning, env=api, check=True)
+    processes = [
+        start(name, services[name]["command"], environment)[0]
+        for name, environment in (("worker", worker), ("beat", beat))
+    ]
+
+    root = eventually(lambda: contract.state_now().current)
+    assert root.total == 2 * TOKEN
+    assert (tmp_path / "archive" / "reward-inputs" / f"0x{root.root.hex()}.json").exists()
+    for process in processes:
+        process.terminate()
+    assert [process.wait(60) for process in processes] == [0, 0]
