@@ -76,13 +76,13 @@ class _Asking:
         return len(self._deadlines)
 
     def begin(self, question: Question) -> None:
-        self._deadlines[question] = time.monotonic() + self._timeout
         try:
             provider = self._provider(question.provider)
         except TeamloreError as error:
             self._answers.put((question, Trouble(f"The operator must correct the publisher: {error}")))
         else:
             threading.Thread(target=self._ask, args=(provider, question), daemon=True).start()
+        self._deadlines[question] = time.monotonic() + self._timeout
 
     def next_answer(self) -> tuple[Question, Answer]:
         while True:
