@@ -2,6 +2,7 @@
 
 from teamlore.times import SECOND, to_datetime
 from teamlore_publisher.chain import State
+from teamlore_publisher.provision import shortfall, shortfall_advice
 from teamlore_publisher.reports import Ending, Halt
 from teamlore_rewards.addresses import checksummed, hash_text
 from teamlore_rewards.amounts import format_tokens
@@ -29,11 +30,10 @@ def check_open(state: State, sender: str) -> None:
 
 def check_due(state: State, total: int, served_root: bytes | None) -> None:
     """A root with this total is needed, and the contract would take it now."""
-    if (short := total - state.funding) > 0:
+    if short := shortfall(state, total):
         raise Halt(
             Ending.UNDERFUNDED,
-            f"The contract is {format_tokens(short)} tokens short of what is settled, so no root is sent. "
-            f"Run: teamlore rewards fund {format_tokens(short).replace(',', '')}",
+            f"No root is sent until the contract is funded. {shortfall_advice(short, 'tokens')}",
             person=True,
         )
     if pending := state.pending:

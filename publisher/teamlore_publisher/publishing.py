@@ -14,12 +14,13 @@ from teamlore.treasury import Treasury
 from teamlore_publisher.archive import Archive
 from teamlore_publisher.chain import Distributor, RevertError, Signer, State, distributor
 from teamlore_publisher.obstacles import check_due, check_open
+from teamlore_publisher.provision import shortfall
 from teamlore_publisher.reports import Ending, Halt, overtaken
 from teamlore_publisher.sending import Sending
 from teamlore_publisher.standing import Standing, stop_for
 from teamlore_rewards.addresses import hash_text
 
-_RECEIPT_WAIT, _RECEIPT_POLL = 1.0, 0.05
+_RECEIPT_WAIT, _RECEIPT_POLL = 2.0, 0.05
 
 
 class Publishing:
@@ -53,8 +54,8 @@ class Publishing:
         """The report's fields that come from the last look at the contract."""
         if (state := self._state) is None:
             return {}
-        short = self._treasury.position().total - state.funding
-        facts: dict[str, Any] = {"shortfall": str(short)} if short > 0 else {}
+        short = shortfall(state, self._treasury.position().total)
+        facts: dict[str, Any] = {"shortfall": str(short)} if short else {}
         if state.pending:
             facts["pending_root"] = hash_text(state.pending.root)
             facts["claimable_at"] = to_datetime(state.pending.claimable_at * SECOND)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 from teamlore.contract.rewards import PublisherReport
 from teamlore.errors import ErrorCode, TeamloreError, unexpected
 from teamlore.installation import Installation
-from teamlore.ledger.terms import policy_of
+from teamlore.ledger.terms import max_age, policy_of
 from teamlore.settings import Settings, whole_number
 from teamlore.treasury import Treasury
+from teamlore_publisher.confirming import confirm
 from teamlore_publisher.reports import Ending, Halt
 from teamlore_rewards.addresses import hash_text
 
@@ -45,8 +46,11 @@ class Publisher:
         self._installation, self._treasury = installation, Treasury(installation)
         self._contract, self._signer = contract, signer
         self._said: dict[str, str] = {}
+        self.report: PublisherReport | None = None
         settings = installation.settings
+        # A wrong setting is refused here, and not in every round.
         policy_of(settings)
+        max_age(settings)
         self._confirmations = (
             whole_number("confirmations", settings.confirmations, 0, _MOST_CONFIRMATIONS) or 1
         )
@@ -72,23 +76,21 @@ class Publisher:
             **facts,
         )
         self._treasury.keep_report(report)
+        self.report = report
         troubled = halt.person or halt.ending is Ending.CHAIN_UNAVAILABLE
         self._say("round", logging.WARNING if troubled else logging.INFO, report.message)
         return report
 
-    def try_round(self) -> PublisherReport | None:
+    def try_round(self) -> None:
         """For a process that goes on: a round that fails is logged, and the next begins afresh."""
         try:
-            return self.run_round()
+            self.run_round()
         except Exception as error:
             self._failed("round", "The round failed.", error)
-            return None
 
     def _confirm(self) -> None:
         """What is not confirmed now counts in a later period, so no failure here holds up the rest."""
         try:
-            from teamlore_publisher.confirming import confirm
-
             confirm(self._installation)
             self._said.pop("confirming", None)
         except Exception as error:

@@ -1,5 +1,7 @@
 """Getting one proposal mined. Every attempt has the key's next nonce, so at most one of them can be."""
 
+from contextlib import suppress
+
 from teamlore.errors import TeamloreError
 from teamlore.installation import Installation
 from teamlore.ledger.distributions import Distribution
@@ -16,6 +18,10 @@ _PATIENCE = 180 * SECOND
 _MOST_TIMES_THE_USUAL_FEE = 3
 # It costs as much gas as any root does, so the cost is known before one is built.
 _ANY_HASH = b"\xff" * 32
+
+
+class _Underpriced(Halt):
+    pass
 
 
 class Sending:
@@ -37,6 +43,8 @@ class Sending:
             return self._see_through(last)
         total = self._check_due(self._treasury.position().total)
         if self._chain.nonce(sender, "pending") > nonce:
+            if self._treasury.position() != self._seen:
+                raise overtaken()
             raise Halt(
                 Ending.KEY_BUSY,
                 f"Another transaction from {checksummed(sender)}, with nonce {nonce}, waits to be mined. "
@@ -52,21 +60,20 @@ class Sending:
             wanted = None
         self._check_due(wanted.total if wanted else self._treasury.position().total)
         if wanted and self._now() - last.signed_at < _PATIENCE:
-            return self._keep_known(last)
+            return last if self._chain.knows(last.transaction_hash) else self._broadcast(last)
         usual = self._chain.fees()
         fees = usual.replacing(Fees(last.max_fee, last.tip))
         if fees.max_fee <= _MOST_TIMES_THE_USUAL_FEE * usual.max_fee and self._can_pay(last.gas, fees):
             return self._propose(wanted, last.nonce, last.gas, fees)
-        was_known = self._chain.knows(last.transaction_hash)
-        self._keep_known(last)
-        if not was_known:
-            return last
+        if not self._chain.knows(last.transaction_hash):
+            with suppress(_Underpriced):
+                return self._broadcast(last)
         self._check_gas_money(last.gas, fees)
         raise Halt(
             Ending.STUCK,
             f"Transaction {hash_text(last.transaction_hash)} is not mined, and a replacement would offer "
-            f"over {_MOST_TIMES_THE_USUAL_FEE} times the usual fee. Check the node at {self._chain.host}, or use "
-            f"up nonce {last.nonce} of {checksummed(last.sender)} from a wallet.",
+            f"over {_MOST_TIMES_THE_USUAL_FEE} times the usual fee. Check the node at {self._chain.host}, "
+            f"or use up nonce {last.nonce} of {checksummed(last.sender)} from a wallet.",
             person=True,
             transaction=last.transaction_hash,
         )
@@ -125,17 +132,17 @@ class Sending:
                 person=True,
             ) from None
 
-    def _keep_known(self, proposal: Proposal) -> Proposal:
-        return proposal if self._chain.knows(proposal.transaction_hash) else self._broadcast(proposal)
-
     def _broadcast(self, proposal: Proposal) -> Proposal:
         try:
             self._chain.broadcast(proposal.signed)
         except RejectedError as error:
             if error.reason is Rejection.NO_GAS_MONEY:
-                raise no_gas_money(proposal.sender) from None
-            # The next round sees what used the nonce, and a price that is too low is raised in time.
-            if error.reason not in (Rejection.NONCE_USED, Rejection.UNDERPRICED):
+                raise _no_gas_money(proposal.sender) from None
+            if error.reason is Rejection.UNDERPRICED:
+                said = f"The chain at {self._chain.host} found the fee too low. A later round offers more."
+                raise _Underpriced(Ending.REFUSED, said, transaction=proposal.transaction_hash) from None
+            # This transaction or an earlier attempt was mined meanwhile, which the next look will show.
+            if error.reason is not Rejection.NONCE_USED:
                 raise
         return proposal
 
@@ -148,13 +155,12 @@ class Sending:
 
     def _check_gas_money(self, gas: int, fees: Fees) -> None:
         if not self._can_pay(gas, fees):
-            raise no_gas_money(self._signer.address)
+            raise _no_gas_money(self._signer.address)
 
     def _now(self) -> int:
         return to_micros(self._installation.clock())
 
 
-def no_gas_money(sender: str) -> Halt:
-    """The key cannot pay for its transaction."""
+def _no_gas_money(sender: str) -> Halt:
     advice = "Send it some of the chain's own coin."
     return Halt(Ending.NO_GAS_MONEY, f"{checksummed(sender)} has too little gas money. {advice}", person=True)

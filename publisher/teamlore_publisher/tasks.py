@@ -1,7 +1,13 @@
 """Rounds under Celery. A tick carries nothing, so one that is lost or doubled does no harm."""
 
 import os
-from urllib.parse import urlsplit
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+from urllib.parse import quote
+
+from redis.connection import parse_url
 
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.extras import needs_chain_extra
@@ -16,61 +22,27 @@ _ROUND = "teamlore.publisher.round"
 _SHORTEST_LIFE = 5.0
 
 
-def beat(settings: Settings) -> None:
-    """Queue a tick for each round, until SIGTERM or SIGINT. It needs neither the store nor a key."""
-    _app(settings).Beat(quiet=True).run()
-
-
-def work(settings: Settings, publisher: Publisher) -> int:
-    """Run a round for each tick, until SIGTERM or SIGINT. Returns the exit code."""
-    app = _app(settings)
-
-    def run_round() -> None:
-        publisher.try_round()
-
-    app.task(run_round, name=_ROUND)
-    # No forks: they would share the store's connections, and one round at a time is enough.
-    worker = app.Worker(
-        pool="solo", quiet=True, without_gossip=True, without_mingle=True, without_heartbeat=True
-    )
-    worker.start()
-    return int(worker.exitcode or 0)
-
-
-def broker_of(settings: Settings) -> str:
-    """TEAMLORE_REDIS_URL, as Celery spells it."""
-    if not (url := settings.redis_url):
-        raise TeamloreError(
-            ErrorCode.VALIDATION,
-            "Celery needs Redis. Set TEAMLORE_REDIS_URL, or do without both: teamlore publisher run",
-        )
-    try:
-        parts = urlsplit(url)
-        if parts.scheme == "unix" and parts.path:
-            return f"redis+socket{url.removeprefix('unix')}"
-        if parts.scheme in ("redis", "rediss") and parts.hostname and parts.port != 0:
-            return url
-    except ValueError:
-        pass
-    raise TeamloreError(
-        ErrorCode.VALIDATION, "TEAMLORE_REDIS_URL must be a URL, such as redis://localhost:6379/0."
-    )
-
-
-def _app(settings: Settings) -> Celery:
+def make_app(settings: Settings) -> Celery:
+    """The application of the beat and of a worker. It connects to nothing yet."""
     # Another application's variables would win over the settings below.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
     signals.setup_logging.connect(_keep_our_logging)
     every = interval(settings)
     tick = {"task": _ROUND, "schedule": every, "options": {"expires": max(every, _SHORTEST_LIFE)}}
-    app = Celery("teamlore", broker=broker_of(settings), fixups=[])
+    app = Celery("teamlore", fixups=[])
     app.conf.update(
+        **_broker(settings.redis_url),
         beat_schedule={_ROUND: tick},
-        # It keeps no file.
+        # This one keeps no file.
         beat_scheduler="celery.beat:Scheduler",
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
+        broker_transport_options={
+            "socket_connect_timeout": 10,
+            "socket_timeout": 30,
+            "socket_keepalive": True,
+        },
         result_expires=None,
         task_default_queue=_QUEUE,
         task_ignore_result=True,
@@ -80,6 +52,65 @@ def _app(settings: Settings) -> Celery:
         worker_redirect_stdouts=False,
     )
     return app
+
+
+def beat(app: Celery) -> None:
+    """Queue a tick for each round, until SIGTERM or SIGINT."""
+    app.Beat(quiet=True).run()
+
+
+def work(app: Celery, publisher: Publisher) -> int:
+    """Run a round for each tick, until SIGTERM or SIGINT. Returns the exit code."""
+
+    def run_round() -> None:
+        publisher.try_round()
+
+    app.task(run_round, name=_ROUND, shared=False)
+    with _printing_to_stderr():
+        # No forks: they would share the store's connections, and one round at a time is enough.
+        worker = app.Worker(
+            pool="solo", quiet=True, without_gossip=True, without_mingle=True, without_heartbeat=True
+        )
+        worker.start()
+    return int(worker.exitcode or 0)
+
+
+def _broker(url: str | None) -> dict[str, Any]:
+    """The URL as the server reads it. Celery has other options in a query, and trusts any certificate."""
+    if not url:
+        raise TeamloreError(
+            ErrorCode.VALIDATION,
+            "Celery needs Redis. Set TEAMLORE_REDIS_URL, or do without both: teamlore publisher run",
+        )
+    given: dict[str, Any] = {}
+    with suppress(ValueError):
+        given = parse_url(url)  # type: ignore[no-untyped-call]
+    if "host" not in given:
+        raise TeamloreError(
+            ErrorCode.VALIDATION,
+            "TEAMLORE_REDIS_URL must be a redis:// or rediss:// URL, such as redis://localhost:6379/0.",
+        )
+    user, password = (quote(given.get(name, ""), safe="") for name in ("username", "password"))
+    host = f"[{given['host']}]" if ":" in given["host"] else given["host"]
+    place = f"{host}:{given.get('port', 6379)}/{given.get('db', 0)}"
+    tls = {"ssl_cert_reqs": "required"} | {name: given[name] for name in given if name.startswith("ssl_")}
+    return {
+        "broker_url": f"redis://{user}:{password}@{place}" if user or password else f"redis://{place}",
+        "broker_use_ssl": tls if url.startswith("rediss:") else False,
+    }
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """Celery writes its farewell to the descriptor of standard output, which is for results."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def _keep_our_logging(**_: object) -> None:

@@ -18,12 +18,13 @@ def shared(missing):
 
 
 @pytest.fixture
-def deployed(shared):
+def rewound(shared):
     """One contract serves a module, and is put back after each test."""
     snapshot = shared.node.rpc("evm_snapshot")
     yield shared
     shared.node.rpc("anvil_dropAllTransactions")
     assert shared.node.rpc("evm_revert", snapshot)
+    shared.node.rpc("anvil_setNextBlockBaseFeePerGas", hex(shared.chain.block().base_fee))
     shared.node.mining(True)
 
 
@@ -37,6 +38,7 @@ class World:
     books: object
     deployed: object
     sent: list
+    monkeypatch: object
 
     def __post_init__(self):
         self.node, self.contract, self.treasury = (
@@ -58,6 +60,11 @@ class World:
             assert (report.state, report.needs_a_person) == (state, person), report.message
             assert books.treasury.status().publisher == report
         return report
+
+    def mining(self, on):
+        """A round waits for its receipt only while one can come."""
+        self.node.mining(on)
+        self.monkeypatch.setattr(publishing, "_RECEIPT_WAIT", 60 if on else 0)
 
     def mature(self):
         self.node.advance(3_600)
@@ -104,25 +111,25 @@ class World:
 def world_of(clock, monkeypatch):
     sent, broadcast = [], Chain.broadcast
     monkeypatch.setattr(Chain, "broadcast", lambda chain, raw: (sent.append(raw), broadcast(chain, raw))[1])
+    monkeypatch.setattr(publishing, "_RECEIPT_WAIT", 60)
     with books_of(clock) as books:
         books.enrol(address=ALICE), books.enrol("second", BOB)
 
         def make(deployed):
             sent.clear()
-            return World(books, deployed, sent)
+            return World(books, deployed, sent, monkeypatch)
 
         yield make
 
 
 @pytest.fixture
-def world(deployed, world_of):
-    return world_of(deployed)
+def world(rewound, world_of):
+    return world_of(rewound)
 
 
 @pytest.fixture
-def waiting(world, monkeypatch):
+def waiting(world):
     """A root is sent, and nothing is mined until the test says so."""
-    monkeypatch.setattr(publishing, "_RECEIPT_WAIT", 0)
-    world.node.mining(False)
+    world.mining(False)
     world.earn()
     return bytes.fromhex(world.round("sent").transaction[2:])

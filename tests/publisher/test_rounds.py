@@ -1,4 +1,4 @@
-"""Rounds on a real chain, and the states of the contract that hold them up."""
+"""Rounds in which nothing goes wrong."""
 
 from teamlore_publisher.chain import embedded
 from teamlore_rewards import TOKEN

@@ -15,7 +15,6 @@ from teamlore_cli.options import Common, subcommand
 from teamlore_cli.output import show, show_json
 
 if TYPE_CHECKING:
-    from teamlore.contract.rewards import PublisherReport
     from teamlore_publisher.rounds import Publisher
 
 GROUP = typer.Typer(
@@ -42,8 +41,8 @@ def run(
     with _publisher(settings) as publisher:
         if once:
             return _run_once(common, publisher)
-        report = _run_until_stopped(publisher, interval(settings))
-    return show_json(report.to_dict() if report else {}) if common.as_json else None
+        _run_until_stopped(publisher, interval(settings))
+    return _show_last(common, publisher)
 
 
 @subcommand(GROUP, "worker")
@@ -55,12 +54,11 @@ def worker(common: Common) -> None:
     from teamlore_publisher import tasks
 
     settings = _settings(common)
-    tasks.broker_of(settings)
+    app = tasks.make_app(settings)
     with _publisher(settings) as publisher:
         _log.info("Running a round for each tick of `teamlore publisher beat`.")
-        code = tasks.work(settings, publisher)
-    if common.as_json:
-        show_json({})
+        code = tasks.work(app, publisher)
+    _show_last(common, publisher)
     raise typer.Exit(code)
 
 
@@ -74,9 +72,9 @@ def beat(common: Common) -> None:
     from teamlore_publisher.rounds import interval
 
     settings = _settings(common)
-    tasks.broker_of(settings)
+    app = tasks.make_app(settings)
     _log.info("Queueing a tick every %g s.", interval(settings))
-    tasks.beat(settings)
+    tasks.beat(app)
     if common.as_json:
         show_json({})
 
@@ -115,9 +113,9 @@ def _run_once(common: Common, publisher: "Publisher") -> None:
         raise typer.Exit(1)
 
 
-def _run_until_stopped(publisher: "Publisher", seconds: float) -> "PublisherReport | None":
+def _run_until_stopped(publisher: "Publisher", seconds: float) -> None:
     """A signal lets the round finish. A second one ends the process at once, which loses nothing either."""
-    stop, report = threading.Event(), None
+    stop = threading.Event()
 
     def stop_soon(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)
@@ -127,6 +125,10 @@ def _run_until_stopped(publisher: "Publisher", seconds: float) -> "PublisherRepo
         signal.signal(number, stop_soon)
     _log.info("Running a round every %g s.", seconds)
     while not stop.is_set():
-        report = publisher.try_round() or report
+        publisher.try_round()
         stop.wait(seconds)
-    return report
+
+
+def _show_last(common: Common, publisher: "Publisher") -> None:
+    if common.as_json:
+        show_json(publisher.report.to_dict() if publisher.report else {})
