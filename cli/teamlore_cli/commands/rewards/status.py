@@ -136,7 +136,9 @@ def _workspace_lines(earner: WorkspaceRewards, found: Status) -> list[str]:
             "Enrolled": "yes" if earner.enrolled else "no. To let it earn: teamlore rewards enrol",
             "Paid at": earner.payout_address or "no address yet",
             "Held": f"{tokens(earner.held)}, for its payout address" if int(earner.held) else None,
-            "Memory": layer(memory, f"{memory.units:,} credits", f"{memory.unsettled_units:,}"),
+            "Memory": layer(
+                memory, _counted(memory.units, "credit", "credits"), f"{memory.unsettled_units:,}"
+            ),
             "Spend": layer(spend, f"{_dollars(spend.units)} confirmed", _dollars(spend.unsettled_units)),
             "Reports": _reports_line(found.reports),
             "Claimable": f"{due} now" if due else None,
@@ -152,12 +154,12 @@ def _reports_line(counts: SpendCounts | None) -> str | None:
 
 
 def _ledger_lines(ledger: LedgerStatus, age: int | None) -> list[str]:
-    report = ledger.publisher
+    report, accounts = ledger.publisher, _counted(ledger.accounts, "address", "addresses")
     held = f", and {tokens(ledger.held)} held" if int(ledger.held) else ""
     return facts(
         {
-            "Enrolled": f"{ledger.enrolled_workspaces:,} workspaces",
-            "Settled": f"{tokens(ledger.total)} to {ledger.accounts:,} addresses{held}",
+            "Enrolled": _counted(ledger.enrolled_workspaces, "workspace", "workspaces"),
+            "Settled": f"{tokens(ledger.total)} to {accounts}{held}",
             "Until": when(ledger.settled_until) or None,
             "Root": ledger.latest_root,
             "Publisher": f"{_ago(age or 0)}: {report.message}" if report else "has not run",
@@ -176,6 +178,10 @@ def _policy_lines(policy: Policy) -> list[str]:
             f"the rest carries forward for {policy.carry_seconds // DAY} days",
         }
     )
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
 
 
 def _dollars(micros: int) -> str:
