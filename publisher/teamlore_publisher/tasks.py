@@ -1,7 +1,9 @@
 """Rounds under Celery. A tick carries nothing, so one that is lost or doubled does no harm."""
 
+import logging
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -20,6 +22,9 @@ with needs_chain_extra("Running under Celery"):
 _QUEUE = "teamlore.publisher"
 _ROUND = "teamlore.publisher.round"
 _SHORTEST_LIFE = 5.0
+_TELL_OF_OUTAGES = ("celery.beat", "celery.worker.consumer.consumer")
+
+_log = logging.getLogger(__name__)
 
 
 def make_app(settings: Settings) -> Celery:
@@ -28,6 +33,8 @@ def make_app(settings: Settings) -> Celery:
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
     signals.setup_logging.connect(_keep_our_logging)
+    for name in _TELL_OF_OUTAGES:
+        logging.getLogger(name).addFilter(_in_one_line)
     every = interval(settings)
     tick = {"task": _ROUND, "schedule": every, "options": {"expires": max(every, _SHORTEST_LIFE)}}
     app = Celery("teamlore", fixups=[])
@@ -46,7 +53,8 @@ def make_app(settings: Settings) -> Celery:
         result_expires=None,
         task_default_queue=_QUEUE,
         task_ignore_result=True,
-        worker_cancel_long_running_tasks_on_connection_loss=False,
+        # It applies to no task here, but Celery warns unless it is on.
+        worker_cancel_long_running_tasks_on_connection_loss=True,
         worker_enable_remote_control=False,
         worker_prefetch_multiplier=1,
         worker_redirect_stdouts=False,
@@ -65,6 +73,11 @@ def work(app: Celery, publisher: Publisher) -> int:
     def run_round() -> None:
         publisher.try_round()
 
+    def note_signal(**_: object) -> None:
+        told_to_stop.set()
+
+    told_to_stop = threading.Event()
+    signals.worker_shutting_down.connect(note_signal)
     app.task(run_round, name=_ROUND, shared=False)
     with _printing_to_stderr():
         # No forks: they would share the store's connections, and one round at a time is enough.
@@ -72,7 +85,8 @@ def work(app: Celery, publisher: Publisher) -> int:
             pool="solo", quiet=True, without_gossip=True, without_mingle=True, without_heartbeat=True
         )
         worker.start()
-    return int(worker.exitcode or 0)
+    # Celery counts SIGINT as a failure.
+    return 0 if told_to_stop.is_set() else int(worker.exitcode or 0)
 
 
 def _broker(url: str | None) -> dict[str, Any]:
@@ -111,6 +125,13 @@ def _printing_to_stderr() -> Iterator[None]:
         sys.stdout.flush()
         os.dup2(kept, 1)
         os.close(kept)
+
+
+def _in_one_line(record: logging.LogRecord) -> bool:
+    """While Redis is away, Celery logs two tracebacks for each tick."""
+    if not _log.isEnabledFor(logging.DEBUG):
+        record.msg, record.args, record.exc_info = record.getMessage().partition("\n")[0], None, None
+    return True
 
 
 def _keep_our_logging(**_: object) -> None:

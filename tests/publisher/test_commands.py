@@ -120,7 +120,8 @@ def test_a_worker_and_a_beat_outlast_a_restart_of_redis_and_leave_nothing_behind
         redis_server.stop(), redis_server.start()
         restarted = datetime.now(UTC)
         until(lambda: books.treasury.status().publisher.at > restarted + timedelta(seconds=1))
-        assert stop(worker)[0]["state"] == "noContract"
+        report, log = stop(worker, signal.SIGINT)
+        assert (report["state"], "broker lost" in log, "Traceback" in log) == ("noContract", True, False)
         tick = json.loads(until(lambda: client.lindex(QUEUE, 0)))
         assert datetime.fromisoformat(tick["headers"]["expires"]) <= datetime.now(UTC) + timedelta(seconds=5)
         stop(beat)
