@@ -50,6 +50,18 @@ def test_the_summary_has_exact_amounts_and_the_publishers_report(operator, viewe
     assert "No root is claimable yet" in viewer.open(f"{REWARDS}?account={ALICE}").text
 
 
+def test_deleting_warns_of_pay_that_would_be_lost(operator, books):
+    def warned():
+        return "would never be paid" in operator.open("/w/default/settings").text
+
+    rewards = books.enrol()
+    assert not warned()
+    books.grant(credits=1)
+    assert warned()
+    rewards.set_payout_address(ALICE)
+    assert not warned()
+
+
 def test_records_are_text_and_leave_when_they_are_private_or_forgotten(operator, viewer, books, planner):
     books.enrol()
     id = books.earn_credit()

@@ -57,12 +57,15 @@ def workspace_rewards(context: Context) -> WorkspaceRewards:
     carried = carried_lots(earner.carried if earner else None)
 
     def layer(name: str) -> LayerEarnings:
-        units = select(func.coalesce(func.sum(earnings.c.units), 0)).filter_by(**ours, layer=name)
-        paid = connection.scalars(select(accruals.c.paid).filter_by(**ours, layer=name)).all()
+        summed = func.sum(earnings.c.units)
+        both = select(summed, summed.filter(earnings.c.period.is_(None))).filter_by(**ours, layer=name)
+        units, unsettled = connection.execute(both).one()
+        # Amounts are text, so they are added here. Many periods pay the same.
+        paid = select(accruals.c.paid, func.count()).filter_by(**ours, layer=name).group_by(accruals.c.paid)
         return LayerEarnings(
-            units=int(connection.execute(units).scalar_one()),
-            unsettled_units=int(connection.execute(units.where(earnings.c.period.is_(None))).scalar_one()),
-            paid=str(sum(map(int, paid))),
+            units=int(units or 0),
+            unsettled_units=int(unsettled or 0),
+            paid=str(sum(int(amount) * count for amount, count in connection.execute(paid))),
             carried=str(sum(lot.worth for lot in carried.get(name, ()))),
         )
 

@@ -71,7 +71,8 @@ def recovery() -> Callable[[str, str], str | None]:
     with needs_chain_extra("To check a wallet's signature, the server"):
         from eth_account import Account
         from eth_account.messages import encode_defunct
-        from eth_keys.exceptions import BadSignature, ValidationError
+        from eth_keys.exceptions import BadSignature
+        from eth_utils.exceptions import ValidationError
 
     def signer_of(message: str, signature: str) -> str | None:
         try:

@@ -6,7 +6,7 @@ from starlette.responses import Response
 from teamlore import ErrorCode, TeamloreError
 from teamlore.contract.administration import WorkspaceName
 from teamlore.folding import fold_name
-from teamlore_api.console.frame import WORKSPACE, Administering, Anywhere, Form, attempt, fields
+from teamlore_api.console.frame import WORKSPACE, Administering, Anywhere, Form, Place, attempt, fields
 from teamlore_api.console.rendering import link, redirect
 from teamlore_api.services import services_of
 
@@ -36,7 +36,7 @@ def create_workspace(frame: Anywhere, form: Form) -> Response:
 
 @router.get(WORKSPACE + "/settings")
 def settings_page(place: Administering) -> Response:
-    return place.page("settings.html")
+    return _settings(place)
 
 
 @router.post(WORKSPACE + "/rename")
@@ -44,7 +44,7 @@ def rename_workspace(place: Administering, form: Form) -> Response:
     with attempt() as refused:
         place.access.management.rename_workspace(WorkspaceName.parse(fields(form, "name")).name)
         return place.go("settings", done="renamed")
-    return place.page("settings.html", refused.error, address=link(place.base, "settings"))
+    return _settings(place, refused.error)
 
 
 @router.post(WORKSPACE + "/delete")
@@ -52,6 +52,11 @@ def delete_workspace(place: Administering, form: Form) -> Response:
     name = place.access.caller.workspace_name
     if fold_name(form.get("confirmation", "")) != fold_name(name):
         error = TeamloreError(ErrorCode.VALIDATION, f"Nothing was deleted. Type {name} to confirm.")
-        return place.page("settings.html", error, address=link(place.base, "settings"))
+        return _settings(place, error)
     place.access.management.delete_workspace()
     return redirect("/workspaces?done=deleted")
+
+
+def _settings(place: Place, error: TeamloreError | None = None) -> Response:
+    rewards = place.access.rewards.summary()
+    return place.page("settings.html", error, rewards=rewards, address=link(place.base, "settings"))
