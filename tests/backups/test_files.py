@@ -75,7 +75,7 @@ def test_an_older_backup_is_migrated_on_a_copy(backend, planner, backed_up, rest
     columns = ("attempts", "check_at", "decided_at", "cost_micros", "reason")
     back_to_first = "ALTER TABLE workspaces DROP epoch; UPDATE alembic_version SET version_num = '0001'"
     drops = [f"DROP TABLE {name}" for name in later]
-    drops += ["DROP INDEX ix_usage_reports_status_workspace_id_check_at"]
+    drops += ["DROP INDEX ix_usage_reports_status_workspace_id_check_at_pk"]
     drops += [f"ALTER TABLE usage_reports DROP {name}" for name in columns]
     alter(file, ";".join([*drops, back_to_first]))
     untouched = file.read_bytes()

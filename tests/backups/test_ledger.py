@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import update
 
-from teamlore.store.ledger_tables import usage_reports
+from teamlore.store.ledger_tables import totals, usage_reports
 from teamlore_rewards import TOKEN, Replay
 from tests.backups.stores import CONTRACT, as_store, fill, publish, rows, said, set_key
 from tests.ledger.earning import ALICE, BOB, books_of
@@ -152,6 +152,23 @@ def test_a_root_that_was_sent_outweighs_a_larger_total_in_the_backup(
         assert successor.treasury.proof(ALICE).total == str(TOKEN)
         clock.advance(minutes=10)
         assert next_total(successor) == 4 * TOKEN
+
+
+def test_totals_that_were_edited_give_way_to_the_backups_and_no_earning_is_lost(
+    books, clock, backed_up, restored
+):
+    books.enrol(address=ALICE)
+    books.grant(credits=2)
+    publish(books)
+    backed_up()
+    books.grant(credits=1)
+    clock.advance(minutes=10)
+    books.treasury.settle()
+    books.rewards().enrol(False)
+    with books.installation.database.write() as (connection, _):
+        connection.execute(update(totals).values(total="1"))
+    assert "are damaged" in restored().notes[0]
+    assert (next_total(books), books.rewards().summary().enrolled) == (3 * TOKEN, False)
 
 
 def test_a_new_store_keeps_the_ledger_that_it_rebuilt(books, clock, backed_up, restored, tmp_path):

@@ -10,7 +10,9 @@ from sqlalchemy import Connection, Table, delete, func, insert, select, update
 from sqlalchemy.dialects.sqlite import insert as upsert
 
 from teamlore.backups.sides import Sides
+from teamlore.errors import TeamloreError
 from teamlore.ledger.books import read_ledger
+from teamlore.ledger.distributions import sound_totals
 from teamlore.store import ledger_tables as tables
 from teamlore.store.copying import streamed
 from teamlore.store.ledger_tables import distributions, earners, earnings, ledger, proposals, usage_reports
@@ -19,8 +21,12 @@ from teamlore.times import SECOND
 
 _SETTLED = (ledger, tables.totals, tables.accruals, tables.loose_periods, distributions, proposals)
 _STANDING = {"settled_address": None, "held": "0", "carried": None}
-_ADDRESS = ("payout_address", "address_set_at", "address_set_by")
+_ADDRESS = ("payout_address", "address_set_at", "address_set_by", "earlier_addresses")
 _BEHIND = "The store's ledger of rewards was behind the backup's, so it takes the backup's."
+_UNSOUND = (
+    "The store's totals of rewards are damaged, so it takes the backup's. "
+    "If a root was published since, run: teamlore publisher rebuild"
+)
 
 
 class LedgerKeeper:
@@ -32,6 +38,7 @@ class LedgerKeeper:
         self._staying = set(sides.copy.scalars(select(workspaces.c.id)))
         self._shared = self._staying.intersection(sides.live.scalars(select(workspaces.c.id)))
         self._behind = self._is_behind()
+        self._backups_book = self._behind or not _is_sound(sides.live)
 
     @property
     def related(self) -> bool:
@@ -46,8 +53,8 @@ class LedgerKeeper:
         self._keep_earners()
         self._keep_provider_keys()
         self._keep_reports()
-        if self._behind:
-            self._notes.append(_BEHIND)
+        if self._backups_book:
+            self._notes.append(_BEHIND if self._behind else _UNSOUND)
         return _count(self._copy, earnings) - before
 
     def _is_behind(self) -> bool:
@@ -60,7 +67,7 @@ class LedgerKeeper:
         return ours < theirs and sent <= set(self._copy.scalars(select(distributions.c.root)))
 
     def _keep_settled(self) -> None:
-        for table in () if self._behind else _SETTLED:
+        for table in () if self._backups_book else _SETTLED:
             self._copy.execute(delete(table))
             for rows in streamed(self._live, select(table)):
                 self._copy.execute(insert(table), [dict(row._mapping) for row in rows])
@@ -71,10 +78,10 @@ class LedgerKeeper:
 
     def _keep_earnings(self) -> None:
         """Those that only the side behind has settled are settled again."""
-        if not self._behind:
+        if not self._backups_book:
             self._copy.execute(update(earnings).values(period=None))
-        taking = insert(earnings).prefix_with("OR IGNORE" if self._behind else "OR REPLACE")
-        unsettled = {"period": None} if self._behind else {}
+        taking = insert(earnings).prefix_with("OR IGNORE" if self._backups_book else "OR REPLACE")
+        unsettled = {"period": None} if self._backups_book else {}
         for rows in streamed(self._live, select(earnings)):
             self._copy.execute(taking, [{**row._mapping, **unsettled} for row in rows])
 
@@ -85,7 +92,7 @@ class LedgerKeeper:
         )
         rows = []
         for id, row in (theirs | ours).items():
-            standing = (theirs if self._behind else ours).get(id, _STANDING)
+            standing = (theirs if self._backups_book else ours).get(id, _STANDING)
             row = row | {name: standing[name] for name in _STANDING}
             if id in ours and (old := theirs.get(id)):
                 if self._backup_decides(id, row["enrolled_at"]):
@@ -122,6 +129,16 @@ class LedgerKeeper:
         for rows in streamed(self._live, select(*columns).order_by(usage_reports.c.pk)):
             if staying := [dict(row._mapping) for row in rows if row.workspace_id in self._shared]:
                 self._copy.execute(taking, staying)
+
+
+def _is_sound(connection: Connection) -> bool:
+    try:
+        sound_totals(connection)
+    except TeamloreError as error:
+        if "damaged" not in error.details:
+            raise
+        return False
+    return True
 
 
 def _dated(earner: dict[str, Any], settled_until: int) -> int:

@@ -5,14 +5,13 @@ next one follows from it.
 """
 
 import zlib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from teamlore.errors import ErrorCode, TeamloreError
-from teamlore.ledger.books import lock_ledger
+from teamlore.ledger.books import lock_ledger, read_ledger
 from teamlore.store.ledger_tables import distributions, ledger, loose_periods, totals
 from teamlore_rewards import MerkleTree, Replay
 from teamlore_rewards.addresses import checksummed
@@ -71,9 +70,7 @@ def build(connection: Connection, now: int) -> Distribution | None:
     state, last = lock_ledger(connection), latest(connection)
     if int(state.total) == (last.total if last else 0):
         return last
-    leaves = {address: int(total) for address, total in connection.execute(select(totals))}
-    _check_sound(leaves, int(state.total), tree_of(connection, last).totals() if last else {})
-    tree = MerkleTree(leaves)
+    tree = MerkleTree(sound_totals(connection))
     bodies = connection.scalars(select(loose_periods.c.body).order_by(loose_periods.c.start))
     previous = Link(last.root, last.inputs_hash) if last else None
     inputs = Inputs(previous, [*map(decode_period, bodies)], tree.root, int(state.total))
@@ -110,14 +107,16 @@ def serve(connection: Connection, distribution: Distribution | None) -> None:
     connection.execute(update(ledger).values(served_root=root))
 
 
-def _check_sound(leaves: Mapping[str, int], total: int, before: Mapping[str, int]) -> None:
+def sound_totals(connection: Connection) -> dict[str, int]:
     """Settling cannot break these rules, but an edit of the store can, and the contract cannot see leaves."""
+    leaves = {address: int(total) for address, total in connection.execute(select(totals))}
+    before = tree_of(connection, last).totals() if (last := latest(connection)) else {}
     if fallen := next((address for address, was in before.items() if leaves.get(address, 0) < was), None):
         cause = f"the total of {checksummed(fallen)} is below what the last root gave it"
-    elif sum(leaves.values()) != total:
+    elif sum(leaves.values()) != int(read_ledger(connection).total):
         cause = "the accounts' totals do not add up to the ledger's"
     else:
-        return
+        return leaves
     raise TeamloreError(
         ErrorCode.INTERNAL,
         f"No root was built, because {cause}. The store was edited or is damaged: restore it from a backup.",
