@@ -78,6 +78,50 @@ def test_pay_is_held_until_there_is_an_address_and_a_change_moves_none(books):
     assert rewards.summary().held == "0"
 
 
+@pytest.mark.parametrize("punctual", [True, False], ids=["on time", "after downtime"])
+@pytest.mark.parametrize(
+    ("by_period", "expected"),
+    [
+        ([[BOB], [], [BOB]], {ALICE: 1, BOB: 3}),
+        ([[BOB], [CAROL], [], [ALICE]], {ALICE: 2, BOB: 1, CAROL: 2}),
+        ([[BOB, CAROL], [BOB, CAROL], [BOB]], {ALICE: 1, BOB: 1, CAROL: 2}),
+    ],
+    ids=["the same again", "there and back", "several in a period"],
+)
+def test_each_address_counts_from_the_period_in_which_it_was_set(books, punctual, by_period, expected):
+    rewards = books.enrol(address=ALICE)
+    books.grant(credits=1)
+    close_period(books)
+    for addresses in by_period:
+        books.grant(credits=1)
+        for address in addresses:
+            rewards.set_payout_address(address)
+        books.clock.advance(minutes=10)
+        if punctual:
+            books.treasury.settle()
+    books.treasury.settle()
+    assert totals(books) == {address: credits * TOKEN for address, credits in expected.items()}
+
+
+def test_an_address_that_changes_nothing_holds_up_no_later_period(books):
+    rewards = books.enrol(address=ALICE)
+    close_period(books)
+    rewards.set_payout_address(BOB), rewards.set_payout_address(ALICE)
+    assert close_period(books, 200) == 0
+    books.grant(credits=1)
+    assert (close_period(books), totals(books)) == (1, {ALICE: TOKEN})
+
+
+def test_the_last_address_stands_though_the_clock_went_back_before_it_was_set(books, clock):
+    clock.advance(minutes=20)
+    rewards = books.enrol(address=ALICE)
+    books.grant(credits=1)
+    clock.advance(minutes=-20)
+    rewards.set_payout_address(BOB)
+    close_period(books, 3)
+    assert totals(books) == {BOB: TOKEN}
+
+
 def test_what_a_workspace_earned_outlives_it(books, admin):
     books.enrol("doomed", ALICE)
     books.grant("doomed", credits=5)

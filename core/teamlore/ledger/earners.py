@@ -1,11 +1,15 @@
 """Which workspaces earn, and where they are paid."""
 
-from sqlalchemy import Connection, bindparam, select, update
+import json
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, select, update
 
 from teamlore.access.context import WriteContext
 from teamlore.ledger.terms import refusing
 from teamlore.store.database import inserted_if_new
-from teamlore.store.ledger_tables import earners
+from teamlore.store.ledger_tables import earners, ledger
+from teamlore.times import SECOND
 from teamlore_rewards.addresses import parse_address
 
 _ENROLLED_AT = select(earners.c.enrolled_at).where(earners.c.workspace_id == bindparam("workspace"))
@@ -27,7 +31,26 @@ def set_payout_address(context: WriteContext, address: str) -> None:
     """It counts from the period that is open now, or from the first after that which is not settled."""
     with refusing():
         address = parse_address(address)
-    _set(context, payout_address=address, address_set_at=context.now, address_set_by=context.caller.id)
+    connection, now = context.connection, context.now
+    earner = connection.execute(select(earners).filter_by(workspace_id=context.workspace_id)).first()
+    until = connection.execute(select(ledger.c.settled_until)).scalar_one()
+    # One that seems to lie ahead was set before the clock went back, and must not outlast this one.
+    choices = address_choices(earner, until) if earner and earner.address_set_at is not None else []
+    earlier = [(at, chosen) for at, chosen in choices if until * SECOND <= at <= now]
+    _set(
+        context,
+        payout_address=address,
+        address_set_at=now,
+        address_set_by=context.caller.id,
+        earlier_addresses=json.dumps(earlier) if earlier else None,
+    )
+
+
+def address_choices(earner: Row[Any], settled_until: int) -> list[tuple[int, str]]:
+    """When each address was set that unsettled periods may need, in order. The last is the present one."""
+    earlier = json.loads(earner.earlier_addresses) if earner.earlier_addresses else ()
+    unsettled = [(at, address) for at, address in earlier if at >= settled_until * SECOND]
+    return [*unsettled, (earner.address_set_at, earner.payout_address)]
 
 
 def make_earner(connection: Connection, workspace_id: str) -> None:

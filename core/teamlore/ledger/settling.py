@@ -1,8 +1,12 @@
 """Settling closed periods. A period that has nothing to do is passed over, and leaves no trace."""
 
-from sqlalchemy import Connection, func, insert, select, update
+from collections import defaultdict
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, func, insert, or_, select, update
 
 from teamlore.ledger.books import StoredBook, lock_ledger, save_accruals
+from teamlore.ledger.earners import address_choices
 from teamlore.store.database import batches
 from teamlore.store.ledger_tables import earners, earnings, loose_periods
 from teamlore.times import SECOND
@@ -12,28 +16,26 @@ from teamlore_rewards.inputs import encode_period
 
 _PERIODS_AT_ONCE = 144
 _UNSETTLED = earnings.c.period.is_(None)
-_MOVING = (
-    earners.c.payout_address.is_not(None),
-    earners.c.payout_address.is_distinct_from(earners.c.settled_address),
-)
 
 
 def settle_some(connection: Connection, policy: Policy, now: int) -> int:
     """Settle the oldest periods that are due, few enough to hold no writer up for long. Returns how many."""
     # 1. Find the first period with something to do, and the end of those that have closed.
-    earliest = policy.period_from(lock_ledger(connection).settled_until)
-    first = _first_due(connection, policy, earliest)
+    until = lock_ledger(connection).settled_until
+    moves = _moves(connection, policy, until)
+    first = _first_due(connection, policy, policy.period_from(until), moves)
     closed = policy.period_of(now // SECOND)
     if first is None or first >= closed:
         return 0
     end = min(closed, first + _PERIODS_AT_ONCE * policy.period_seconds)
-    periods = {start: Period(start, policy) for start in range(first, end, policy.period_seconds)}
+    starts = range(first, end, policy.period_seconds)
+    periods = {start: Period(start, policy, addresses=moves.get(start, {})) for start in starts}
 
     def period_at(moment: int) -> Period:
         """What was committed after its own period was settled counts in the next."""
         return periods[max(first, policy.period_of(moment // SECOND))]
 
-    # 2. Give each earning and each new address its period.
+    # 2. Give each earning its period.
     what = (
         earnings.c.earned_at,
         earnings.c.layer,
@@ -44,10 +46,6 @@ def settle_some(connection: Connection, policy: Policy, now: int) -> int:
     due = select(*what).where(_UNSETTLED, earnings.c.earned_at < end * SECOND)
     for at, layer, workspace, ticket, units in connection.execute(due):
         period_at(at).earnings.setdefault(layer, {}).setdefault(workspace, {})[ticket.hex()] = units
-    for earner in connection.execute(
-        select(earners).where(*_MOVING, earners.c.address_set_at < end * SECOND)
-    ):
-        period_at(earner.address_set_at).addresses[earner.workspace_id] = earner.payout_address
 
     # 3. Run them through the book.
     stored = StoredBook(connection)
@@ -67,12 +65,26 @@ def settle_some(connection: Connection, policy: Policy, now: int) -> int:
     return len(accrued)
 
 
-def _first_due(connection: Connection, policy: Policy, earliest: int) -> int | None:
+def _moves(connection: Connection, policy: Policy, until: int) -> dict[int, dict[str, str]]:
+    """The changes of address that are yet to be settled, by period and workspace."""
+    set_at, earliest = earners.c.address_set_at, policy.period_from(until)
+    differs = earners.c.payout_address.is_distinct_from(earners.c.settled_address)
+    moving = select(earners).where(set_at.is_not(None), or_(differs, set_at >= until * SECOND))
+    moves: dict[int, dict[str, str]] = defaultdict(dict)
+    for earner in connection.execute(moving):
+        # Of several in one period the last counts.
+        choices = address_choices(earner, until)
+        by_period = {max(earliest, policy.period_of(at // SECOND)): address for at, address in choices}
+        before = earner.settled_address
+        for start, address in by_period.items():
+            if address != before:
+                moves[start][earner.workspace_id] = before = address
+    return moves
+
+
+def _first_due(connection: Connection, policy: Policy, earliest: int, moves: Iterable[int]) -> int | None:
     if connection.scalar(select(earners.c.workspace_id).where(earners.c.carried.is_not(None)).limit(1)):
         return earliest
-    oldest = (
-        connection.scalar(select(func.min(earnings.c.earned_at)).where(_UNSETTLED)),
-        connection.scalar(select(func.min(earners.c.address_set_at)).where(*_MOVING)),
-    )
-    starts = [policy.period_of(moment // SECOND) for moment in oldest if moment is not None]
-    return max(earliest, min(starts)) if starts else None
+    oldest = connection.scalar(select(func.min(earnings.c.earned_at)).where(_UNSETTLED))
+    earning = () if oldest is None else (max(earliest, policy.period_of(oldest // SECOND)),)
+    return min([*moves, *earning], default=None)

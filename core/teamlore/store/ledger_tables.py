@@ -69,7 +69,10 @@ class Ledger(Declared, table=True):
 
 
 class Earner(Declared, table=True):
-    """A workspace in the ledger. People set the first columns; settling alone writes the last three."""
+    """A workspace in the ledger. People set the first columns; settling alone writes the last three.
+
+    `earlier_addresses` is JSON: the time and address of each that was replaced before its period was settled.
+    """
 
     __tablename__ = "earners"
     workspace_id: str = Field(primary_key=True)
@@ -77,6 +80,7 @@ class Earner(Declared, table=True):
     payout_address: str | None
     address_set_at: int | None = big()
     address_set_by: str | None
+    earlier_addresses: str | None
     settled_address: str | None
     held: str
     carried: str | None

@@ -61,6 +61,7 @@ def _earning() -> None:
         sa.Column("payout_address", STRING, nullable=True),
         sa.Column("address_set_at", BIG, nullable=True),
         sa.Column("address_set_by", STRING, nullable=True),
+        sa.Column("earlier_addresses", STRING, nullable=True),
         sa.Column("settled_address", STRING, nullable=True),
         sa.Column("held", STRING, nullable=False),
         sa.Column("carried", STRING, nullable=True),
