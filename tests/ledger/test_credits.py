@@ -106,8 +106,10 @@ def test_a_copy_that_is_corrected_to_say_something_new_earns(credits, planner, b
 
 
 def test_messages_and_imports_earn_nothing(credits, planner, ask):
-    planner.add(TEXT, type="message")
+    message = planner.add(TEXT, type="message").record_id
     ask("builder", types=["message"])
+    planner.add(TEXT, type="fact", corrects_record_id=message)
+    ask("builder")
     [imported] = planner.call("import", {"records": [{"text": "The cache runs on Valkey."}]})["recordIds"]
     ask("builder", "cache Valkey")
     planner.add("The cache runs on Valkey 9.", corrects_record_id=imported)

@@ -15,6 +15,7 @@ from teamlore.store.tables import contents, records, repeats, versions
 from teamlore_rewards.policy import MEMORY
 
 _same, _first, _any = contents.alias("same"), versions.alias("first"), versions.alias("any_version")
+_any_content = contents.alias("any_content")
 # Old and expired versions count, so a text earns once however it is passed from record to record.
 _FIRST_TO_SAY_IT = (
     select(func.min(_same.c.version_pk))
@@ -28,11 +29,15 @@ _DESERVING = (
     .where(
         records.c.pk.in_(bindparam("pks", expanding=True)),
         stored.CURRENT,
-        contents.c.type != MESSAGE,
         _first.c.record_pk == records.c.pk,
         ~exists().where(repeats.c.version_pk == _first.c.pk),
-        # Any version, or a correction would make an import one's own work.
+        # Any version, or a correction would make an import or a message earn.
         ~exists().where(_any.c.record_pk == records.c.pk, _any.c.imported),
+        ~exists().where(
+            _any.c.record_pk == records.c.pk,
+            _any_content.c.version_pk == _any.c.pk,
+            _any_content.c.type == MESSAGE,
+        ),
     )
 )
 _TAKEN = select(earnings.c.ticket).where(earnings.c.ticket.in_(bindparam("tickets", expanding=True)))
