@@ -9,6 +9,7 @@ import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -132,6 +133,54 @@ def test_inputs_that_cannot_be_had_are_waited_for_until_half_the_delay_has_gone(
     assert (world.state.pending, watcher.watch.vetoed) == (None, [hash_text(never.root)])
 
 
+def test_a_file_that_is_half_copied_is_waited_for(world, watcher_of, archive, tmp_path):
+    copy = Archive(tmp_path / "copy")
+    watcher, true = watcher_of(Folder(copy)), world.publish(mature=False)
+    copy.put(true.root, archive.get(true.root)[:100])
+    watcher.look()
+    copy.put(true.root, archive.get(true.root))
+    watcher.look()
+    assert (watcher.watch.vetoed, watcher.watch.passed) == ([], [hash_text(true.root)])
+
+
+@pytest.fixture
+def slow_node(world, monkeypatch):
+    """Reading a root takes 100 seconds by the watcher's clock. It gives the indexes that were read."""
+    contract, read = world.deployed.contract, []
+    root_at, late = contract.root_at, SimpleNamespace(monotonic=lambda: 100 * len(read))
+
+    def slowly(index, at="latest"):
+        read.append(index)
+        return root_at(index, at)
+
+    monkeypatch.setattr(contract, "root_at", slowly)
+    for module in ("sources", "watcher"):
+        monkeypatch.setattr(f"teamlore_publisher.verifying.{module}.time", late)
+    return read
+
+
+def test_a_watcher_that_starts_late_in_the_delay_reads_the_history_before_it_doubts(
+    world, watcher_of, slow_node
+):
+    world.publish(), world.publish()
+    true = world.publish(mature=False)
+    world.deployed.advance(HOUR * 2 // 3)
+    watcher = watcher_of()
+    watcher.look()
+    assert (watcher.watch.vetoed, watcher.watch.passed[-1:]) == ([], [hash_text(true.root)])
+
+
+def test_a_history_too_long_to_read_in_time_does_not_hold_up_a_veto(world, watcher_of, slow_node):
+    watcher = watcher_of()
+    for _ in range(5):
+        world.publish()
+    world.propose(THEFT.root, 18 * TOKEN, bytes(32))
+    world.deployed.advance(HOUR - 590)
+    watcher.look()
+    assert (watcher.watch.vetoed, len(watcher.watch.passed)) == ([hash_text(THEFT.root)], 2)
+    assert slow_node == [0, 1, 2]
+
+
 def test_a_false_root_that_matured_unseen_pauses_the_contract_once(world, watcher_of, refusal):
     watcher = watcher_of()
     world.propose(THEFT.root, 6 * TOKEN, bytes(32))
@@ -199,9 +248,10 @@ def dripping():
         (404, [b"<h1>Not found</h1>"]),
         (404, [b'{"error":{"code":"NOT_FOUND","message":"No such route."}}']),
         (502, []),
+        (200, [b"<h1>Down for maintenance</h1>"]),
         (200, None),
     ],
-    ids=["a proxy's 404", "another route's 404", "an outage", "a reply without end"],
+    ids=["a proxy's 404", "another route's 404", "an outage", "a proxy's page", "a reply without end"],
 )
 def test_a_server_in_trouble_makes_a_root_unknown_and_not_false(world, verifier_of, status, body):
     world.publish()

@@ -134,11 +134,15 @@ class Library:
         if found is None:
             # The publisher stores them before it sends the root.
             raise RewardsError(f"The ledger at {self.source.where} never built {hash_text(link.root)}")
-        if inputs_hash(found) != link.inputs_hash:
-            raise RewardsError(
-                f"The inputs of {hash_text(link.root)} at {self.source.where} have another hash"
-            )
-        return found
+        if inputs_hash(found) == link.inputs_hash:
+            return found
+        named = f"The inputs of {hash_text(link.root)} at {self.source.where}"
+        try:
+            Inputs.decode(found)
+        except RewardsError:
+            # A proxy's own page, or a file that is half copied, says nothing about the root.
+            raise TeamloreError(ErrorCode.UNAVAILABLE, f"{named} are damaged, or are not inputs.") from None
+        raise RewardsError(f"{named} have another hash")
 
 
 @contextmanager

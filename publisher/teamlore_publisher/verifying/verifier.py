@@ -33,6 +33,12 @@ class Verifier:
 
     def check(self, state: State, deadline: float = math.inf) -> list[Verdict]:
         """A verdict for each root at the state's block, oldest first. `deadline` is monotonic time."""
+        verdicts = self.check_to_first_doubt(state, deadline)
+        above = self._contract.roots(state.block_number, first=len(verdicts))
+        return verdicts + [Verdict(root, "unknown", "A root before it did not pass.") for root in above]
+
+    def check_to_first_doubt(self, state: State, deadline: float) -> list[Verdict]:
+        """As `check`, without the roots above one that did not pass: reading each takes a request."""
         count, block = len(self._passed), state.block_number
         if count and (
             count > state.root_count or self._contract.root_at(count - 1, block) != self._passed[-1]
@@ -40,11 +46,11 @@ class Verifier:
             # A veto, a withdrawal or a reorg took a root that had passed.
             self._start_over()
         verdicts = [Verdict(root, "true") for root in self._passed]
-        for root in self._contract.roots(block, first=len(self._passed)):
-            if verdicts and verdicts[-1].finding != "true":
-                verdicts.append(Verdict(root, "unknown", "A root before it did not pass."))
-            else:
-                verdicts.append(self._refuted.get(root) or self._judge(root, deadline))
+        for index in range(len(verdicts), state.root_count):
+            root = self._contract.root_at(index, block)
+            verdicts.append(self._refuted.get(root) or self._judge(root, deadline))
+            if verdicts[-1].finding != "true":
+                break
         return verdicts
 
     def _judge(self, root: Root, deadline: float) -> Verdict:

@@ -50,7 +50,7 @@ class Watcher:
             _log.warning("%s has too little gas money for a veto. Send it some.", checksummed(address))
         if not state.delay:
             _log.warning("The contract has no delay, so a false root can pay before it is seen.")
-        for verdict in self._verifier.check(state, self._deadline(state)):
+        for verdict in self._verifier.check_to_first_doubt(state, self._deadline(state)):
             if verdict.finding == "false" and verdict.root != state.pending:
                 raise TeamloreError(
                     ErrorCode.VALIDATION,
@@ -62,7 +62,7 @@ class Watcher:
     def look(self) -> State:
         """Check the chain once, and act. It does not wait for a transaction: the next look sees to that."""
         state = self._contract.state_now()
-        verdicts = self._verifier.check(state, self._deadline(state))
+        verdicts = self._verifier.check_to_first_doubt(state, self._deadline(state))
         for verdict in verdicts:
             if verdict.finding == "true" and verdict.root not in self._passed:
                 self._passed.add(verdict.root)
@@ -70,12 +70,11 @@ class Watcher:
                 _log.info("The root %s is true.", hash_text(verdict.root.root))
         # A check can take a while, and time decides what can still be done.
         state = state.at(self._chain.now())
-        doubts = [verdict for verdict in verdicts if verdict.finding != "true"]
-        if state.paused:
-            # So that the owner can overrule the watcher by lifting the pause.
-            self._stopped_for.update(doubt.root for doubt in doubts if doubt.root != state.pending)
-        if doubts:
-            self._act(state, doubts[0])
+        if verdicts and (doubt := verdicts[-1]).finding != "true":
+            if state.paused and doubt.root != state.pending:
+                # So that the owner can overrule the watcher by lifting the pause.
+                self._stopped_for.add(doubt.root)
+            self._act(state, doubt)
         return state
 
     def _act(self, state: State, doubt: Verdict) -> None:
@@ -108,9 +107,9 @@ class Watcher:
         return Fees(2 * usual.max_fee, usual.tip and 2 * usual.tip)
 
     def _deadline(self, state: State) -> float:
-        """A slow source must not use up the time for a veto, of this root or of one that comes meanwhile."""
-        left = _halfway(state.pending) - state.time if state.pending else state.delay / 2
-        return time.monotonic() + max(left, _SHORTEST_CHECK)
+        """A check gets half the time that is left for a veto, of this root or of one that comes meanwhile."""
+        left = state.pending.claimable_at - state.time if state.pending else state.delay
+        return time.monotonic() + max(left / 2, _SHORTEST_CHECK)
 
     def _say(self, message: str) -> None:
         if message != self._said:
