@@ -87,6 +87,17 @@ def test_units_are_carried_for_seven_days_and_no_longer():
     assert book.totals == {A: (1 + 7 * 144) * CAP}
 
 
+def test_a_lot_is_dropped_with_the_last_period_that_it_counts_in():
+    book, _ = settled([({ONE: 100 * DOLLAR}, {ONE: A}), ({}, {})], Policy(carry_seconds=STEP))
+    assert (book.totals, book.is_carrying) == ({A: 2 * CAP}, False)
+
+
+def test_a_shorter_carry_ends_the_lots_that_are_older():
+    book, _ = settled([({ONE: 100 * DOLLAR}, {ONE: A})], Policy())
+    book.settle(Period(2 * STEP, Policy(carry_seconds=0)))
+    assert (book.totals, book.is_carrying) == ({A: CAP}, False)
+
+
 def test_the_oldest_units_are_used_first_so_that_fewest_expire():
     policy = Policy(spend_rate=1, spend_daily=144 * 10, cap_basis_points=10_000, carry_seconds=STEP)
     book, _ = settled([({ONE: 20}, {ONE: A}), ({ONE: 10}, {}), ({}, {})], policy)
@@ -109,6 +120,17 @@ def test_workspaces_with_one_address_share_one_cap():
     book, [accruals] = settled([({ONE: 10 * DOLLAR, TWO: 10 * DOLLAR}, {ONE: A, TWO: A})], Policy())
     assert book.totals == {A: CAP}
     assert sum(accrual.paid for accrual in accruals) == CAP
+
+
+def test_a_shared_address_uses_the_oldest_lot_first_whichever_workspace_has_it():
+    _, accruals = settled([({TWO: 100 * DOLLAR}, {ONE: A, TWO: A}), ({ONE: DOLLAR}, {})], Policy())
+    assert {accrual.workspace: accrual.paid for accrual in accruals[1]} == {ONE: 0, TWO: CAP}
+
+
+def test_a_shared_address_loses_no_base_unit_when_its_diluted_pay_is_shared_out():
+    policy = Policy(spend_rate=1, spend_daily=144 * 10, cap_basis_points=10_000)
+    book, [accruals] = settled([({ONE: 3, TWO: 7, WORKSPACES[2]: 10}, {ONE: A, TWO: A})], policy)
+    assert (book.totals, [accrual.paid for accrual in accruals]) == ({A: 5}, [1, 4, 5])
 
 
 def test_changing_address_each_period_draws_no_second_cap():

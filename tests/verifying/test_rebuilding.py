@@ -76,6 +76,23 @@ def test_a_rebuilt_ledger_goes_on_from_the_chain(
         assert totals(books) == {ALICE: 15 * TOKEN, BOB: 2 * TOKEN, CAROL: 5 * TOKEN}
 
 
+def test_an_address_that_was_set_after_the_restore_outlasts_the_rebuild(
+    backend, world, clock, new_store, tmp_path
+):
+    world.publish()
+    back_up(load_settings(), tmp_path / "old.backup")
+    world.publish()
+    restore(load_settings(database_url=(url := new_store())), tmp_path / "old.backup", None)
+    with books_of(clock, url) as books:
+        books.rewards().set_payout_address(CAROL)
+        archive = Archive.of(load_settings())
+        Rebuilding(books.installation, world.deployed.contract, Library(Folder(archive), archive)).run()
+        books.grant(credits=1)
+        clock.advance(minutes=10)
+        books.treasury.settle()
+        assert totals(books) == {ALICE: 2 * TOKEN, BOB: 4 * TOKEN, CAROL: TOKEN}
+
+
 def test_the_command_asks_first_and_changes_nothing_unless_every_root_passes(world, cli, home, tmp_path):
     first, second = world.publish(), world.publish()
     copy = shutil.copytree(home / "reward-inputs", tmp_path / "copy")
