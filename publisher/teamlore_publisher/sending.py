@@ -48,7 +48,7 @@ class Sending:
             raise Halt(
                 Ending.KEY_BUSY,
                 f"Another transaction from {checksummed(sender)}, with nonce {nonce}, waits to be mined. "
-                "The root is sent after it.",
+                "The root is sent after it. If it is stuck, replace it from a wallet.",
             )
         gas = self._chain.estimate(self._contract.propose(_ANY_HASH, total, _ANY_HASH), sender)
         return self._propose(None, nonce, gas, self._chain.fees())
@@ -61,6 +61,10 @@ class Sending:
         self._check_due(wanted.total if wanted else self._treasury.position().total)
         if wanted and self._now() - last.signed_at < _PATIENCE:
             return last if self._chain.knows(last.transaction_hash) else self._broadcast(last)
+        # Emission that a root leaves unused is lost, so an old one would hold up what was settled since.
+        with suppress(Halt):
+            self._check_due(self._treasury.position().total)
+            wanted = None
         usual = self._chain.fees()
         fees = usual.replacing(Fees(last.max_fee, last.tip))
         if fees.max_fee <= _MOST_TIMES_THE_USUAL_FEE * usual.max_fee and self._can_pay(last.gas, fees):

@@ -13,6 +13,8 @@ from teamlore_rewards.addresses import hash_text
 from teamlore_rewards.inputs import Inputs, inputs_hash
 
 _IDLE_SECONDS = 30
+_DEEPEST = 8
+"""Roots read below the top, at a request each. A false root stops new ones, so few can lie over it."""
 
 
 class Standing:
@@ -38,7 +40,7 @@ class Standing:
         yield from top
         if self._served_root in [root.root for root in top]:
             return
-        for index in reversed(range(state.root_count - len(top))):
+        for index in reversed(range(state.root_count - len(top))[-_DEEPEST:]):
             yield (root := self._contract.root_at(index, state.block_number))
             if root.root == self._served_root:
                 return

@@ -152,3 +152,17 @@ def test_an_old_backup_stops_until_it_is_rebuilt(world, clock, home, tmp_path, m
         Rebuilding(books.installation, world.contract, library).run()
         world.round("pending", books=books)
         assert world.state.pending.total == 7 * TOKEN
+
+
+def test_a_round_that_has_lost_its_served_root_does_not_read_the_whole_history(world, monkeypatch):
+    world.send(world.contract.set_delay(0)), world.send(world.contract.set_emission(10**9 * TOKEN))
+    for _ in range(14):
+        world.earn(), world.treasury.settle(), world.node.advance(1, mine=False)
+        built = world.treasury.build()
+        steal(world, built.root, built.total, built.inputs_hash)
+    world.round("upToDate")
+    world.send(world.contract.withdraw_root(built.root))
+    read, root_at = [], Distributor.root_at
+    monkeypatch.setattr(Distributor, "root_at", lambda *given: (read.append(given[1]), root_at(*given))[1])
+    world.round("upToDate")
+    assert (read, world.served()) == (list(range(10, 2, -1)), 14 * TOKEN)

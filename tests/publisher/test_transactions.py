@@ -108,7 +108,22 @@ def test_a_transaction_that_the_fees_left_behind_is_replaced_under_its_nonce(wor
     assert world.node.waiting() == [replacement] != [waiting]
     world.node.mine()
     world.round("pending")
-    assert (world.nonce, world.state.pending.total, len(world.treasury.line())) == (1, 3 * TOKEN, 1)
+    assert (world.nonce, world.state.pending.total, findings(world)) == (1, 6 * TOKEN, ["true"])
+
+
+def test_a_transaction_lost_before_a_long_stop_does_not_waste_the_emission_allowed_since(world, waiting):
+    world.node.drop(waiting), world.mining(True)
+    world.send(world.contract.set_emission(TOKEN))
+    world.earn(), world.earn()
+    world.round("pending")
+    assert (world.nonce, world.state.pending.total) == (1, 9 * TOKEN)
+
+
+def test_a_replacement_keeps_its_root_if_the_contract_would_refuse_a_newer_one(world, waiting):
+    world.node.drop(waiting), world.mining(True)
+    world.send(world.contract.take(world.state.balance - 3 * TOKEN))
+    world.earn(), world.round("underfunded", person=True)
+    assert (world.nonce, world.state.pending.total) == (1, 3 * TOKEN)
 
 
 def test_a_fee_that_the_node_refuses_is_raised(world, waiting):
@@ -134,10 +149,12 @@ def test_replacements_stop_at_three_times_the_usual_fee(world, waiting):
 
 
 def test_the_first_attempt_may_be_mined_in_place_of_its_replacement(world, waiting, monkeypatch):
-    world.books.clock.advance(minutes=3)
+    world.earn()
     once_after(monkeypatch, Treasury, "journal", world.node.mine)
     world.round("sent"), world.round("pending")
     assert (world.nonce, world.deployed.chain.receipt(waiting).succeeded) == (1, True)
+    world.mining(True), world.mature(), world.round("pending")
+    assert (world.served(), world.state.pending.total, findings(world)) == (TOKEN, 6 * TOKEN, ["true"] * 2)
 
 
 def test_a_transaction_that_fails_on_chain_is_followed_by_another(world, monkeypatch):
