@@ -15,8 +15,8 @@ from teamlore.ledger.rebuilding import rebuild
 from teamlore.ledger.settling import settle_some
 from teamlore.ledger.summaries import ledger_status
 from teamlore.ledger.terms import policy_of, refusing
-from teamlore.store.ledger_tables import accruals, ledger
-from teamlore.times import to_micros
+from teamlore.store.ledger_tables import accruals, earnings, ledger
+from teamlore.times import SECOND, to_micros
 from teamlore_rewards import MerkleTree
 from teamlore_rewards.addresses import checksummed, hash_text, parse_address, parse_hash
 
@@ -35,9 +35,12 @@ class Treasury:
             return ledger_status(connection)
 
     def first_period(self) -> int | None:
-        """When the first period began that paid anything, in seconds."""
+        """When the first period began that earned anything, settled or not, in seconds."""
+        unsettled = select(func.min(earnings.c.earned_at)).where(earnings.c.period.is_(None))
         with self._database.read() as connection:
             start: int | None = connection.scalar(select(func.min(accruals.c.period)))
+            if start is None and (earned_at := connection.scalar(unsettled)) is not None:
+                start = policy_of(self._installation.settings).period_of(earned_at // SECOND)
         return start
 
     def settle(self) -> int:
@@ -137,8 +140,8 @@ class Treasury:
             if served is None:
                 raise TeamloreError(
                     ErrorCode.NOT_FOUND,
-                    "No root is claimable yet. One follows when the publisher has sent it to a contract, "
-                    "and its delay has passed.",
+                    "No root is claimable yet. One follows with the publisher's first round after it has "
+                    "sent a root, and the contract's delay has passed.",
                     {"address": account},
                 )
             tree = self._tree

@@ -86,6 +86,19 @@ def test_a_trial_is_deployed_and_funded_with_the_settings_that_it_saves(rewards,
     assert state.balance == 5 * TOKEN // 2
 
 
+def test_the_first_root_may_hold_what_was_earned_before_any_publisher_ran(rewards, books, anvil, operator):
+    from teamlore_publisher.chain import Distributor
+
+    books.enrol(address=ALICE)
+    books.grant(credits=1)
+    began = books.clock().timestamp() // 600 * 600
+    assert began < anvil.chain.now() - 86_400
+
+    made = rewards("deploy", "--test-token", "--json", env=operator).json
+
+    assert Distributor(anvil.chain, made["contract"]["address"]).state().start == began
+
+
 def test_a_second_contract_takes_replace_and_has_the_roles_that_were_given(rewards, books, deployed):
     books.treasury.bind(deployed.chain.id, deployed.contract.address)
     roles = ["--owner", ALICE, "--publisher", BOB, "--guardian", CAROL]

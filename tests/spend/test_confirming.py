@@ -137,7 +137,8 @@ def test_a_late_confirmation_counts_in_its_own_period(shop, openrouter, publish,
     assert (publish(), books.treasury.settle()) == ((1, 0, 0), 0)
     clock.advance(minutes=10)
     assert books.treasury.settle() == 1
-    assert books.treasury.first_period() == (made + timedelta(days=6)).timestamp() // 600 * 600
+    [period] = shop.rewards.by_period().periods
+    assert period.start.timestamp() == (made + timedelta(days=6)).timestamp() // 600 * 600
 
 
 def test_a_workspace_that_is_not_enrolled_is_not_asked_about(backend, team, openrouter, publish):
