@@ -125,7 +125,11 @@
       return {};
     }
     if (await read(proof.contract, "paused()")) throw new Refusal(PAUSED);
-    return { from, proof, claimable };
+    const list = [3 * 32, proof.proof.length, ...proof.proof];
+    const call = { from, to: proof.contract, data: encoded("claim(address,uint256,bytes32[])", proof.address, proof.total, ...list) };
+    // Tried first, so that a claim which would fail is not promised, costs no gas and has a reason.
+    await ask("eth_call", call, "latest");
+    return { call, proof, claimable };
   }
 
   async function check(card, say) {
@@ -134,12 +138,8 @@
   }
 
   async function claim(card, say) {
-    const { from, proof, claimable } = await prepare(card, say);
+    const { call, proof, claimable } = await prepare(card, say);
     if (!claimable) return;
-    const list = [3 * 32, proof.proof.length, ...proof.proof];
-    const call = { from, to: proof.contract, data: encoded("claim(address,uint256,bytes32[])", proof.address, proof.total, ...list) };
-    // Tried first, so that a claim which would fail costs no gas and has a reason.
-    await ask("eth_call", call, "latest");
     say(`Confirm the claim of ${counted(claimable)} in your wallet.`);
     const hash = await ask("eth_sendTransaction", { ...call, chainId: hex(proof.chainId) });
     say(`Sent as ${hash}. Waiting for the chain.`);
