@@ -1,5 +1,7 @@
 """What people do about one workspace's rewards."""
 
+from contextlib import suppress
+
 from teamlore.access import sessions
 from teamlore.access.callers import Identity, SignedIn
 from teamlore.contract.rewards import (
@@ -7,13 +9,15 @@ from teamlore.contract.rewards import (
     EarningsByAgent,
     EarningsByPeriod,
     EarningsByRecord,
-    Payouts,
+    LedgerProgress,
     WorkspaceRewards,
 )
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.installation import Installation
 from teamlore.ledger import breakdowns, earners, wallets
-from teamlore.ledger.summaries import payouts, workspace_rewards
+from teamlore.ledger.summaries import ledger_progress, workspace_rewards
+from teamlore.ledger.terms import policy_of
+from teamlore_rewards import Policy
 
 
 class Rewards:
@@ -28,31 +32,34 @@ class Rewards:
         with self._installation.reading(self._identity, "oversee") as context:
             return workspace_rewards(context)
 
-    def payouts(self) -> Payouts:
+    def ledger(self) -> LedgerProgress:
         """What is settled, where it is claimed, and how the publisher fares."""
-        identity = self._identity
+        identity, policy = self._identity, Policy()
+        # The server needs no setting of rewards, so a wrong one must not stand between people and a claim.
+        with suppress(TeamloreError):
+            policy = policy_of(self._installation.settings)
         with self._installation.reading(identity, "oversee") as context:
             connection, now = context.connection, context.now
             operator = (
                 not isinstance(identity, SignedIn)
                 or sessions.signed_in(connection, identity.token, now).operator
             )
-            return payouts(connection, operator=operator)
+            return ledger_progress(context, policy, operator=operator)
 
-    def by_period(self, page: int = 1) -> EarningsByPeriod:
+    def by_period(self, cursor: str | None = None) -> EarningsByPeriod:
         """What each settled period paid, in each layer."""
         with self._installation.reading(self._identity, "oversee") as context:
-            return breakdowns.by_period(context, page)
+            return breakdowns.by_period(context, cursor)
 
-    def by_agent(self, page: int = 1) -> EarningsByAgent:
+    def by_agent(self) -> EarningsByAgent:
         """Each agent's credits and confirmed spend."""
         with self._installation.reading(self._identity, "oversee") as context:
-            return breakdowns.by_agent(context, page)
+            return breakdowns.by_agent(context)
 
-    def by_record(self, page: int = 1, author: str | None = None) -> EarningsByRecord:
+    def by_record(self, cursor: str | None = None, author: str | None = None) -> EarningsByRecord:
         """The records that earned a credit. `author` is a name or an id."""
         with self._installation.reading(self._identity, "oversee") as context:
-            return breakdowns.by_record(context, page, author)
+            return breakdowns.by_record(context, cursor, author)
 
     def enrol(self, enrolled: bool = True) -> WorkspaceRewards:
         """Let it earn, or stop that. It spends the operator's fund, so it is the operator's choice."""

@@ -50,15 +50,20 @@ def test_an_operator_enrols_proves_an_address_sets_a_key_and_reads_what_was_earn
     summary = call("GET", "")
     assert (summary["memory"]["paid"], summary["spend"]["paid"]) == (str(TOKEN), str(TOKEN // 4))
     assert sum(period["spendMicros"] for period in call("GET", "/periods")["periods"]) == 250_000
-    assert [agent["name"] for agent in call("GET", "/agents")["agents"]] == ["planner", "lead"]
-    assert [record["recordId"] for record in call("GET", "/records?author=planner")["records"]] == [record_id]
-    assert call("GET", "/records?page=2") == {"records": [], "page": 2, "hasMore": False}
-    assert set(call("GET", "/payouts")) == {"settledUntil"}
+    assert [agent["agentName"] for agent in call("GET", "/agents")["agents"]] == ["planner", "lead"]
+    [record] = call("GET", "/records?author=planner")["records"]
+    assert (record["recordId"], record["agentName"], record["readerName"]) == (
+        record_id,
+        "planner",
+        "builder",
+    )
+    assert call("GET", "/records?author=builder") == {"records": []}
+    assert set(call("GET", "/ledger")) == {"settledUntil", "publisherOverdue"}
     [rejected] = call("GET", "/reports?status=rejected")["reports"]
     assert (rejected["generationId"], "7 days" in rejected["reason"]) == (ids[1], True)
     spend = call("GET", "/spend")
     assert (spend["reports"]["confirmed"], spend["providerKeys"][0]["provider"]) == (1, "openrouter")
-    for path in ("/records?page=0", "/reports?status=lost", "/reports?cursor=%00"):
+    for path in ("/records?cursor=2", "/periods?cursor=2", "/reports?status=lost", "/reports?cursor=%00"):
         call("GET", path, status=400)
     call("DELETE", "/provider-keys/openrouter")
     assert call("GET", "/spend")["providerKeys"] == []

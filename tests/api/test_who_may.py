@@ -72,7 +72,7 @@ TABLE = {
     f"DELETE {API}/people/{{email}}/invitation": (ADMINS, None),
     f"GET {API}/rewards": (ITS_PEOPLE, None),
     f"PATCH {API}/rewards": ({"operator"}, {"enrolled": True}),
-    f"GET {API}/rewards/payouts": (ITS_PEOPLE, None),
+    f"GET {API}/rewards/ledger": (ITS_PEOPLE, None),
     f"GET {API}/rewards/periods": (ITS_PEOPLE, None),
     f"GET {API}/rewards/agents": (ITS_PEOPLE, None),
     f"GET {API}/rewards/records": (ITS_PEOPLE, None),

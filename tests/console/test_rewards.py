@@ -44,10 +44,46 @@ def test_the_summary_has_exact_amounts_and_the_publishers_report(operator, viewe
         assert words in page.text
     assert page.values("onerror") == []
     assert "waits for the server's operator" in viewer.open(REWARDS).text
-    assert "Held for its first address" in viewer.open(f"{REWARDS}/periods").text
     books.treasury.bind(1, ALICE)
     assert "An address is 0x and 40" in viewer.open(f"{REWARDS}?account=%3Cb%3E").text
     assert "No root is claimable yet" in viewer.open(f"{REWARDS}?account={ALICE}").text
+
+
+def test_a_publisher_that_has_stopped_is_not_shown_as_up_to_date(operator, viewer, books, clock):
+    books.treasury.keep_report(PublisherReport(at=clock(), state="upToDate", message="From /srv/keys."))
+
+    for minutes, overdue in ((29, False), (2, True)):
+        clock.advance(minutes=minutes)
+        seen, told = viewer.open(REWARDS).text, operator.open(REWARDS).text
+        assert ("seems to have stopped" in seen, "up to date" in seen) == (overdue, not overdue)
+        assert ("teamlore publisher run" in told, "/srv" in told, "/srv" in seen) == (overdue, True, False)
+
+
+def test_a_period_shows_as_held_only_until_its_pay_has_gone_to_an_address(viewer, books, clock):
+    def periods():
+        clock.advance(minutes=10)
+        books.treasury.settle()
+        return viewer.open(f"{REWARDS}/periods").text
+
+    rewards = books.enrol()
+    books.grant(credits=1)
+    assert "Held for its first address" in periods()
+    rewards.set_payout_address(ALICE)
+    assert "Its first address, after being held" in periods()
+
+
+def test_earlier_pages_hold_the_rest(viewer, books, clock):
+    books.enrol()
+    for _ in range(51):
+        books.grant(credits=1)
+        clock.advance(minutes=10)
+    books.treasury.settle()
+
+    for rest, row in (("periods", "Held for"), ("records", "A credit that")):
+        first = viewer.open(f"{REWARDS}/{rest}")
+        second = viewer.open(*first.values("href", rel="next"))
+        assert (first.text.count(row), second.text.count(row)) == (50, 1)
+        assert second.values("href", rel="next") == []
 
 
 def test_deleting_warns_of_pay_that_would_be_lost(operator, books):

@@ -10,6 +10,7 @@ from teamlore_publisher.chain import abi
 from teamlore_rewards import TOKEN
 from teamlore_rewards.addresses import checksummed
 from teamlore_rewards.keccak import keccak256
+from tests.chains import private_key
 from tests.console.chromium import UNREADABLE, sign_in
 from tests.console.wallet import Wallet
 from tests.ledger.earning import ALICE, BOB, books_of
@@ -101,7 +102,10 @@ def test_a_wallet_proves_its_address_and_claims_what_was_held_and_then_the_diffe
     assert wallet.asked.count("eth_sendTransaction") == 2
 
     page.get_by_text("Claim for another address").click()
-    page.get_by_label("Such as an earlier payout address").fill(ALICE)
+    another = page.get_by_label("Such as an earlier payout address")
+    another.fill(private_key("payee"))
+    assert not another.evaluate("field => field.form.checkValidity()")
+    another.fill(f"{ALICE} ")
     page.get_by_role("button", name="Look up").click()
     page.wait_for_url("**account=*")
     claim.press("Claim with your wallet", f"Claimed 1 token for {checksummed(ALICE)}")
@@ -143,9 +147,11 @@ def test_each_thing_that_stops_a_claim_is_explained(new_page, site, books, deplo
 
     deployed.send(contract.take(deployed.token.balance(contract.address)))
     deployed.send(contract.unpause())
+    claim.press("Read the chain", "holds too few tokens")
     claim.press("Claim with", "holds too few tokens")
     deployed.send(contract.fund(3 * TOKEN))
     deployed.send(contract.withdraw_root(built.root))
+    claim.press("Read the chain", "does not take this server")
     claim.press("Claim with", "does not take this server")
     assert wallet.asked.count("eth_sendTransaction") == 2
 

@@ -7,6 +7,7 @@ from teamlore import Admin
 from teamlore.access import sessions
 from teamlore.access.callers import SignedIn
 from teamlore.contract.rewards import PublisherReport
+from teamlore.memory.fitting import cursor_for
 from teamlore.rewards import Rewards
 from teamlore.store.ledger_tables import earnings
 from teamlore.times import to_micros
@@ -47,27 +48,30 @@ def test_periods_show_each_layer_what_was_held_and_what_was_carried(books):
     assert [record.period is None for record in rewards.by_record().records] == [True] + [False] * 5
 
 
-def test_pages_hold_everything_once(books):
+def test_pages_hold_everything_once_while_more_is_earned(books, refusal):
     rewards = books.enrol(address=ALICE)
     for _ in range(51):
-        books.grant(credits=1, micros=1)
+        books.grant(credits=2, micros=1)
         books.clock.advance(minutes=10)
     books.treasury.settle()
+    # One recall's credits share their time, and here such a pair lies across the end of each page.
+    books.grant(credits=1)
+    periods, records = [rewards.by_period()], [rewards.by_record()]
 
-    for read, field, key in (
-        (rewards.by_period, "periods", "start"),
-        (rewards.by_record, "records", "earned_at"),
-    ):
-        pages = [read(page) for page in (1, 2, 3)]
-        assert [(len(getattr(page, field)), page.has_more) for page in pages] == [
-            (50, True),
-            (1, False),
-            (0, False),
-        ]
-        times = [getattr(entry, key) for page in pages for entry in getattr(page, field)]
-        assert times == sorted(set(times), reverse=True)
-    assert {period.spend_micros for period in rewards.by_period().periods} == {1}
-    assert rewards.by_agent(2).agents == []
+    for pages, read in ((periods, rewards.by_period), (records, rewards.by_record)):
+        while cursor := pages[-1].next_cursor:
+            books.grant(credits=1), settle(books)
+            pages.append(read(cursor))
+
+    assert [len(page.periods) for page in periods] == [50, 1]
+    starts = [period.start for page in periods for period in page.periods]
+    assert starts == sorted(set(starts), reverse=True)
+    assert {(period.credits, period.spend_micros) for page in periods for period in page.periods} == {(2, 1)}
+    assert [len(page.records) for page in records] == [50, 50, 3]
+    settled_in = [record.period for page in records for record in page.records]
+    assert settled_in == [None, *sorted(starts * 2, reverse=True)]
+    for cursor in ("2", periods[0].next_cursor, cursor_for("credits", 1, "no ticket")):
+        assert refusal(rewards.by_record, cursor).code == "VALIDATION"
 
 
 def test_a_record_is_shown_as_it_is_now_and_only_to_those_who_may_see_it(books, viewer, memory_of):
@@ -84,13 +88,13 @@ def test_a_record_is_shown_as_it_is_now_and_only_to_those_who_may_see_it(books, 
     ]
     gone, shown = viewer.by_record().records
     assert (gone.record_id, gone.text, gone.topic) == (forgotten, None, None)
-    assert (shown.record_id, len(shown.text), shown.author, shown.reader) == (
+    assert (shown.record_id, len(shown.text), shown.agent_name, shown.reader_name) == (
         corrected,
         280,
         "planner",
         "builder",
     )
-    assert [(agent.name, agent.credits) for agent in viewer.by_agent().agents] == [("planner", 3)]
+    assert [(agent.agent_name, agent.credits) for agent in viewer.by_agent().agents] == [("planner", 3)]
     for author, count in (("Planner", 2), ("builder", 0), ("nobody", 0), ("\0", 0)):
         assert len(viewer.by_record(author=author).records) == count
     planner.forget(private)
@@ -108,7 +112,7 @@ def test_rebuilt_earnings_name_no_agent_and_no_record(books):
 
     assert [agent.to_dict() for agent in rewards.by_agent().agents] == [{"credits": 1, "spendMicros": 0}]
     [record] = rewards.by_record().records
-    assert (record.record_id, record.forgotten, record.author) == (None, False, None)
+    assert (record.record_id, record.forgotten, record.agent_name) == (None, False, None)
 
 
 def test_only_operators_get_the_publishers_own_words(books, viewer):
@@ -116,6 +120,6 @@ def test_only_operators_get_the_publishers_own_words(books, viewer):
     report = PublisherReport(at=books.clock(), state="misconfigured", message=words, needs_a_person=True)
     books.treasury.keep_report(report)
 
-    assert books.rewards().payouts().publisher == report
-    told = viewer.payouts().publisher
+    assert books.rewards().ledger().publisher == report
+    told = viewer.ledger().publisher
     assert (told.state, told.needs_a_person, "/srv" in told.to_json()) == ("misconfigured", True, False)

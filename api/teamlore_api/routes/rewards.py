@@ -13,12 +13,12 @@ from teamlore.contract.rewards import (
     EarningsByPeriod,
     EarningsByRecord,
     Enrolment,
-    Payouts,
+    LedgerProgress,
     SignedChallenge,
     WorkspaceRewards,
 )
 from teamlore_api.guard import Managing
-from teamlore_api.routes.shapes import PageNumber, SmallBody, parsed, reply, shaped
+from teamlore_api.routes.shapes import Cursor, SmallBody, parsed, reply, shaped
 from teamlore_api.services import site_url
 
 router = APIRouter(prefix="/api/workspaces/{workspace}/rewards", tags=["rewards"])
@@ -36,32 +36,32 @@ def set_enrolment(access: Managing, body: SmallBody) -> Response:
     return reply(access.rewards.enrol(parsed(Enrolment, body).enrolled))
 
 
-@router.get("/payouts", **shaped(Payouts))
-def get_payouts(access: Managing) -> Response:
+@router.get("/ledger", **shaped(LedgerProgress))
+def get_ledger(access: Managing) -> Response:
     """How far the ledger is settled, its contract, and the publisher's last report."""
-    return reply(access.rewards.payouts())
+    return reply(access.rewards.ledger())
 
 
 @router.get("/periods", **shaped(EarningsByPeriod))
-def earnings_by_period(access: Managing, page: PageNumber = 1) -> Response:
-    """What each settled period paid, latest first. It takes `?page=`, as do the lists below."""
-    return reply(access.rewards.by_period(page))
+def earnings_by_period(access: Managing, cursor: Cursor = None) -> Response:
+    """What each settled period paid, latest first. It takes `?cursor=`."""
+    return reply(access.rewards.by_period(cursor))
 
 
 @router.get("/agents", **shaped(EarningsByAgent))
-def earnings_by_agent(access: Managing, page: PageNumber = 1) -> Response:
+def earnings_by_agent(access: Managing) -> Response:
     """Each agent's credits and confirmed spend."""
-    return reply(access.rewards.by_agent(page))
+    return reply(access.rewards.by_agent())
 
 
 @router.get("/records", **shaped(EarningsByRecord))
 def earnings_by_record(
     access: Managing,
-    page: PageNumber = 1,
+    cursor: Cursor = None,
     author: Annotated[str | None, Query(description="A name or an id.")] = None,
 ) -> Response:
-    """The records that earned a credit, latest first. `?author=` narrows them."""
-    return reply(access.rewards.by_record(page, author))
+    """The records that earned a credit, latest first. It takes `?author=` and `?cursor=`."""
+    return reply(access.rewards.by_record(cursor, author))
 
 
 @router.post("/address-challenge", **shaped(AddressChallenge, AddressToProve))

@@ -25,6 +25,7 @@ async def _small_body(request: Request) -> bytes:
 
 SmallBody = Annotated[bytes, Depends(_small_body)]
 """Name it after the guard among a route's parameters, so that a stranger's body is never read."""
+Cursor = Annotated[str | None, Query(description="The nextCursor of the page before.")]
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 

@@ -9,7 +9,7 @@ from teamlore.contract.administration import Done
 from teamlore.contract.rewards import NewProviderKey, SpendStatus
 from teamlore.contract.spend import STATUSES, ProviderKey, SpendReports
 from teamlore_api.guard import Managing
-from teamlore_api.routes.shapes import SmallBody, parsed, reply, shaped
+from teamlore_api.routes.shapes import Cursor, SmallBody, parsed, reply, shaped
 
 router = APIRouter(prefix="/api/workspaces/{workspace}/rewards", tags=["rewards"])
 
@@ -26,7 +26,7 @@ def get_spend(access: Managing) -> Response:
 def list_reports(
     access: Managing,
     status: Annotated[str | None, Query(description=f"One of: {', '.join(STATUSES)}.")] = None,
-    cursor: Annotated[str | None, Query(description="The nextCursor of the page before.")] = None,
+    cursor: Cursor = None,
 ) -> Response:
     """Usage reports, latest first, with why each has not earned. It takes `?status=` and `?cursor=`."""
     return reply(access.spend.reports(status, cursor=cursor))

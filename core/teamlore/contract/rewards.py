@@ -72,13 +72,17 @@ class WorkspaceRewards(Result):
     held: str
 
 
-class Payouts(Result):
-    """How far the installation's ledger has come. Only operators get the publisher's own words."""
+class LedgerProgress(Result):
+    """How far the installation's ledger has come. Only operators get the publisher's own words.
+
+    With `publisher_overdue`, its report is so old that it has probably stopped.
+    """
 
     settled_until: datetime | None = None
     chain_id: int | None = None
     contract: str | None = None
     publisher: PublisherReport | None = None
+    publisher_overdue: bool
 
 
 class PeriodEarnings(Result):
@@ -96,47 +100,47 @@ class AgentEarnings(Result):
     """Credits for its records, and its confirmed spend. Earnings that were rebuilt name no agent."""
 
     agent_id: str | None = None
-    name: str | None = None
+    agent_name: str | None = None
     credits: int
     spend_micros: int
 
 
 class RecordEarnings(Result):
-    """A record's one credit. `text` is the start of its current version, and `period` settled it."""
+    """A record's one credit, which is its author's. `text` starts its current version.
+
+    `period` is the one that settled it.
+    """
 
     record_id: str | None = None
     text: str | None = None
     topic: str | None = None
     forgotten: bool = False
-    author: str | None = None
-    reader: str | None = None
+    agent_id: str | None = None
+    agent_name: str | None = None
+    reader_id: str | None = None
+    reader_name: str | None = None
     earned_at: datetime
     period: datetime | None = None
 
 
-class Paged(Result):
-    """`page` counts from 1."""
-
-    page: int
-    has_more: bool
-
-
-class EarningsByPeriod(Paged):
+class EarningsByPeriod(Result):
     """Latest first."""
 
     periods: list[PeriodEarnings]
+    next_cursor: str | None = None
 
 
-class EarningsByAgent(Paged):
+class EarningsByAgent(Result):
     """By credits, then by spend."""
 
     agents: list[AgentEarnings]
 
 
-class EarningsByRecord(Paged):
+class EarningsByRecord(Result):
     """Latest first, without the records that the caller may not see."""
 
     records: list[RecordEarnings]
+    next_cursor: str | None = None
 
 
 class Enrolment(Arguments):

@@ -1,17 +1,26 @@
 """Where the ledger stands, for one workspace and for all."""
 
+from datetime import datetime, timedelta
+
 from sqlalchemy import Connection, func, select
 
 from teamlore.access.context import Context
-from teamlore.contract.rewards import LayerEarnings, LedgerStatus, Payouts, PublisherReport, WorkspaceRewards
+from teamlore.contract.rewards import (
+    LayerEarnings,
+    LedgerProgress,
+    LedgerStatus,
+    PublisherReport,
+    WorkspaceRewards,
+)
 from teamlore.ledger import distributions
 from teamlore.ledger.books import carried_lots, read_ledger
 from teamlore.store.ledger_tables import accruals, earners, earnings, totals
 from teamlore.store.tables import members, workspaces
 from teamlore.times import SECOND, to_datetime
 from teamlore_rewards.addresses import checksummed, hash_text
-from teamlore_rewards.policy import MEMORY, SPEND
+from teamlore_rewards.policy import MEMORY, SPEND, Policy
 
+_PERIODS_MISSED, _LEAST_SILENCE = 3, 600
 _WAITING = "The publisher waits for the server's operator. Nothing that was earned is lost meanwhile."
 _WORKING = "The publisher has finished a round. The server's operator can see the details."
 
@@ -36,17 +45,23 @@ def ledger_status(connection: Connection) -> LedgerStatus:
     )
 
 
-def payouts(connection: Connection, *, operator: bool) -> Payouts:
+def is_overdue(report: PublisherReport, policy: Policy, now: datetime) -> bool:
+    """Whether the publisher has been silent for so long that it has probably stopped."""
+    return now - report.at > timedelta(seconds=max(_PERIODS_MISSED * policy.period_seconds, _LEAST_SILENCE))
+
+
+def ledger_progress(context: Context, policy: Policy, *, operator: bool) -> LedgerProgress:
     """The publisher's message may name the operator's machines and files, so others get only its gist."""
-    state = read_ledger(connection)
+    state = read_ledger(context.connection)
     report = PublisherReport.model_validate_json(state.report) if state.report else None
     if report and not operator:
         report.message = _WAITING if report.needs_a_person else _WORKING
-    return Payouts(
+    return LedgerProgress(
         settled_until=to_datetime(state.settled_until * SECOND or None),
         chain_id=state.chain_id,
         contract=state.contract and checksummed(state.contract),
         publisher=report,
+        publisher_overdue=report is not None and is_overdue(report, policy, to_datetime(context.now)),
     )
 
 

@@ -6,7 +6,6 @@ from starlette.responses import Response
 from teamlore import ErrorCode
 from teamlore.contract.rewards import Enrolment
 from teamlore_api.console.frame import WORKSPACE, Administering, Form, Here, attempt, fields
-from teamlore_api.routes.shapes import PageNumber
 from teamlore_api.services import services_of
 
 router = APIRouter(prefix=WORKSPACE + "/rewards")
@@ -23,7 +22,7 @@ def rewards_page(place: Here, account: str = "") -> Response:
     return place.page(
         "rewards.html",
         summary=summary,
-        payouts=rewards.payouts(),
+        ledger=rewards.ledger(),
         proof=proof,
         unproven=unproven.error,
         for_another=bool(account.strip()),
@@ -38,17 +37,19 @@ def set_enrolment(place: Administering, form: Form) -> Response:
 
 
 @router.get("/periods")
-def periods_page(place: Here, page: PageNumber = 1) -> Response:
-    return place.page("rewards_periods.html", found=place.access.rewards.by_period(page))
+def periods_page(place: Here, cursor: str = "") -> Response:
+    rewards = place.access.rewards
+    found = rewards.by_period(cursor)
+    holding = any(period.address is None for period in found.periods) and rewards.summary().held != "0"
+    return place.page("rewards_periods.html", found=found, cursor=cursor, holding=holding)
 
 
 @router.get("/agents")
-def earning_agents_page(place: Here, page: PageNumber = 1) -> Response:
-    return place.page("rewards_agents.html", found=place.access.rewards.by_agent(page))
+def earning_agents_page(place: Here) -> Response:
+    return place.page("rewards_agents.html", found=place.access.rewards.by_agent())
 
 
 @router.get("/records")
-def earning_records_page(place: Here, page: PageNumber = 1, author: str = "") -> Response:
-    return place.page(
-        "rewards_records.html", found=place.access.rewards.by_record(page, author), author=author
-    )
+def earning_records_page(place: Here, cursor: str = "", author: str = "") -> Response:
+    found = place.access.rewards.by_record(cursor, author)
+    return place.page("rewards_records.html", found=found, cursor=cursor, author=author)
