@@ -11,7 +11,6 @@ from rich.text import Text
 
 from teamlore.contract.views import Conflict, Item, Overview, Proposal, Record, Ref, Resolution, Side
 from teamlore_cli.output import plain
-from teamlore_rewards.amounts import format_tokens
 
 _STATUS_STYLES = {
     "current": "green",
@@ -34,12 +33,6 @@ def table(*headings: str, whole: Sequence[str] = ()) -> Table:
 
 def when(moment: datetime | None) -> str:
     return "" if moment is None else f"{moment:%Y-%m-%d %H:%M} UTC"
-
-
-def tokens(amount: int | str, symbol: str = "tokens") -> str:
-    """Base units as whole tokens, with nothing rounded."""
-    number = format_tokens(int(amount))
-    return "1 token" if (number, symbol) == ("1", "tokens") else f"{number} {symbol}"
 
 
 def facts(named: Mapping[str, str | None]) -> list[str]:

@@ -13,7 +13,7 @@ from teamlore.access.people import Change
 from teamlore.contract.fields import Grant, PersonRole, Role
 from teamlore.contract.names import email_address, workspace_name
 from teamlore.contract.rewards import WorkspaceRewards
-from teamlore.contract.spend import ProviderKey, SpendCounts
+from teamlore.contract.spend import ProviderKey, SpendCounts, SpendReports
 from teamlore.contract.views import Agent, Person, Workspace
 from teamlore.installation import Installation
 from teamlore.management import Management
@@ -151,7 +151,7 @@ class Admin:
         return Rewards(self._installation, self._identity()).summary()
 
     def enrol(self, enrolled: bool = True) -> WorkspaceRewards:
-        """Let the workspace earn from now on, or stop that. What it has earned is still paid."""
+        """Let the workspace earn, or stop that. What it has earned is still paid."""
         identity = self._identity_made() if enrolled else self._identity()
         return Rewards(self._installation, identity).enrol(enrolled)
 
@@ -170,6 +170,12 @@ class Admin:
     def spend_counts(self) -> SpendCounts:
         """How many usage reports are pending, confirmed and rejected, and what holds the pending ones up."""
         return Spend(self._installation, self._identity()).counts()
+
+    def spend_reports(
+        self, status: str | None = None, *, cursor: str | None = None, limit: int = 50
+    ) -> SpendReports:
+        """A page of usage reports, the latest first, each with the reason why it has not earned."""
+        return Spend(self._installation, self._identity()).reports(status, cursor=cursor, limit=limit)
 
     def close(self) -> None:
         """Release the store."""

@@ -8,8 +8,8 @@ from teamlore.contract.base import Result
 from teamlore.contract.rewards import Proof
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.times import SECOND, to_datetime
+from teamlore_publisher.wording import tokens
 from teamlore_rewards.addresses import checksummed, hash_text, parse_hash
-from teamlore_rewards.amounts import format_tokens
 
 if TYPE_CHECKING:
     from teamlore_publisher.chain import Distributor, Receipt, Signer, State
@@ -37,10 +37,11 @@ def collect(contract: "Distributor", found: Proof, signer: Callable[[], "Signer"
     from teamlore_publisher.chain import RevertError
 
     account, token = found.address, contract.token
+    symbol = token.symbol()
     result = Claim(
         address=account,
         total=found.total,
-        symbol=token.symbol(),
+        symbol=symbol,
         contract=checksummed(contract.address),
         chain_id=contract.chain.id,
     )
@@ -57,7 +58,10 @@ def collect(contract: "Distributor", found: Proof, signer: Callable[[], "Signer"
             with having_sent([receipt]):
                 result.balance = str(token.balance(account, receipt.block_number))
             return result
-    result.reason = f"It has claimed all that it earned: {format_tokens(int(found.total))} {result.symbol}."
+    result.reason = (
+        f"It has claimed all that the claimable root gives it: {tokens(found.total, symbol)}. "
+        "Later earnings come with a later root."
+    )
     result.balance = str(token.balance(account))
     return result
 

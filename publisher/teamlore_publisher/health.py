@@ -17,7 +17,7 @@ from teamlore.rewards import Rewards
 from teamlore.settings import Settings
 from teamlore.spend import Spend
 from teamlore.treasury import Treasury
-from teamlore_publisher.provision import bound_to, risks, shortfall, shortfall_advice
+from teamlore_publisher.provision import bound_to, overdrawn, risks, shortfall, shortfall_advice
 from teamlore_rewards import Policy
 from teamlore_rewards.addresses import checksummed
 
@@ -123,6 +123,8 @@ def _faults(contract: "Distributor", settled: int) -> Iterator[str]:
         yield "It has no publisher. Its owner can run: teamlore rewards contract set --publisher ADDRESS"
     elif not contract.chain.gas_money(state.publisher):
         yield f"Its publisher {checksummed(state.publisher)} has no gas money. Send it the chain's own coin."
+    if problem := overdrawn(state):
+        yield problem
     if short := shortfall(state, settled):
         yield shortfall_advice(short, contract.token.symbol())
 

@@ -4,8 +4,8 @@ from teamlore.times import SECOND, to_datetime
 from teamlore_publisher.chain import State
 from teamlore_publisher.provision import shortfall, shortfall_advice
 from teamlore_publisher.reports import Ending, Halt
+from teamlore_publisher.wording import tokens
 from teamlore_rewards.addresses import checksummed, hash_text
-from teamlore_rewards.amounts import format_tokens
 from teamlore_rewards.policy import DAY
 
 
@@ -50,7 +50,7 @@ def check_due(state: State, total: int, served_root: bytes | None) -> None:
             "TEAMLORE_CONFIRMATIONS blocks.",
         )
     if total == (current.total if current else 0):
-        said = f"All that is settled is claimable: {format_tokens(total)} tokens."
+        said = f"All that is settled is claimable: {tokens(total)}."
         raise Halt(Ending.UP_TO_DATE, said if total else "Nothing is settled to an address yet.")
     if total > state.emission_limit:
         raise _above_the_limit(state, total)
@@ -58,7 +58,7 @@ def check_due(state: State, total: int, served_root: bytes | None) -> None:
 
 def _above_the_limit(state: State, total: int) -> Halt:
     floor, since = (state.current.total, state.current.proposed_at) if state.current else (0, state.start)
-    opening = f"A total of {format_tokens(total)} tokens is above the contract's emission limit"
+    opening = f"A total of {tokens(total)} is above the contract's emission limit"
     if state.emission_per_day:
         fits_at = since - (floor - total) * DAY // state.emission_per_day
         if fits_at - state.time <= DAY:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from teamlore.contract.rewards import LedgerStatus
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.settings import Settings
+from teamlore_publisher.wording import tokens
 from teamlore_rewards import Policy
 from teamlore_rewards.amounts import format_tokens
 
@@ -56,9 +57,17 @@ def shortfall(state: "State", settled: int) -> int:
 
 def shortfall_advice(short: int, symbol: str) -> str:
     """With the command that makes it up."""
-    amount = format_tokens(short)
+    amount = format_tokens(short).replace(",", "")
+    return f"It is {tokens(short, symbol)} short of what is owed. Run: teamlore rewards fund {amount}"
+
+
+def overdrawn(state: "State") -> str | None:
+    """Why the contract refuses every claim, if more was claimed than the claimable root gives."""
+    if state.total_claimed <= (state.current.total if state.current else 0):
+        return None
     return (
-        f"It is {amount} {symbol} short of what is owed. Run: teamlore rewards fund {amount.replace(',', '')}"
+        "A withdrawn root has paid out, so claims are above the total that stands and no more are paid. "
+        "If that root was false, see: teamlore rewards contract write-off --help"
     )
 
 
@@ -80,7 +89,7 @@ def risks(state: "State", policy: Policy) -> Iterator[str]:
         yield "With no delay, a false root pays before anyone can veto it."
     if state.emission_per_day < _daily(policy):
         yield (
-            f"The policy may pay {format_tokens(_daily(policy))} tokens a day, "
+            f"The policy may pay {tokens(_daily(policy))} a day, "
             "which is above the emission limit. Roots may wait."
         )
 

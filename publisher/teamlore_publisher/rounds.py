@@ -113,7 +113,7 @@ class Publisher:
         self._settle()
         advice = "See: teamlore rewards deploy --help"
         if bound := self._treasury.status().contract:
-            advice = f"This ledger pays through {bound}: set TEAMLORE_CONTRACT_ADDRESS to go on publishing."
+            advice = f"This ledger pays through {bound}: restart with it as TEAMLORE_CONTRACT_ADDRESS."
         return Halt(
             Ending.NO_CONTRACT, f"No contract is set, so periods are settled and nothing is sent. {advice}"
         )

@@ -3,6 +3,7 @@
 import json
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -10,7 +11,8 @@ import pytest
 from teamlore import ErrorCode, TeamloreError
 from teamlore.settings import load_settings
 from teamlore.treasury import Treasury
-from teamlore_rewards import TOKEN
+from teamlore_publisher.health import check_rewards
+from teamlore_rewards import TOKEN, MerkleTree
 from teamlore_rewards.addresses import checksummed, hash_text
 from tests.chains import deploy_rewards, private_key, signer_of
 from tests.ledger.earning import ALICE, BOB, CAROL
@@ -202,6 +204,27 @@ def test_a_proof_that_the_chain_would_refuse_is_not_sent(rewards, books, deploye
     assert refusal().startswith(f"STALE: The proof's root {root} is not claimable")
     assert root in rewards("status", env=deployed.env()).out.partition("Warning:")[2]
     assert sent_by(deployed.node, "stranger") == 0
+
+
+def test_the_status_and_the_doctor_name_a_write_off_that_is_missing(rewards, books, deployed):
+    def status():
+        found = rewards("status", "--json", env=deployed.env()).json
+        settings = replace(load_settings(), rpc_url=deployed.node.url)
+        failed = [each.detail for each in check_rewards(settings, with_store=True) if each.status == "failed"]
+        assert failed == found["warnings"]
+        return found["claimable"], ["write-off" in warning for warning in failed]
+
+    books.enrol(address=ALICE)
+    publish(books, deployed, 2)
+    false = MerkleTree({BOB: 9 * TOKEN})
+    deployed.send(deployed.contract.propose(false.root, 9 * TOKEN, false.root), "publisher")
+    deployed.advance(3600)
+    deployed.send(deployed.contract.claim(BOB, *false.proof(BOB)))
+    deployed.send(deployed.contract.withdraw_root(false.root))
+
+    assert status() == ("0", [True])
+    rewards("contract", "write-off", 9, env=deployed.env("owner"))
+    assert status() == (str(2 * TOKEN), [])
 
 
 def test_a_wallet_alone_claims_through_a_servers_public_route(rewards, books, deployed, serve, tmp_path):

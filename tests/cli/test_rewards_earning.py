@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from teamlore import Admin
+from teamlore_publisher.confirming import confirm
 from teamlore_rewards import TOKEN
 from teamlore_rewards.addresses import checksummed
 from tests.chains import private_key
@@ -38,11 +39,27 @@ def test_a_payout_address_says_what_becomes_of_earlier_earnings(rewards, books):
 
     assert "2 credits; 2 tokens settled" in held
     assert "$1.50 confirmed; 1.5 tokens settled" in held
-    assert "The 3.5 tokens held for it" in first
+    assert "held for it, 3.5 tokens, goes there" in first
     assert (second["payoutAddress"], second["earlierAddress"]) == (checksummed(BOB), checksummed(ALICE))
     assert second["held"] == str(7 * TOKEN // 2)
     assert private_key("owner")[2:20] not in refused
     assert books.rewards().summary().payout_address == checksummed(BOB)
+
+
+def test_the_status_says_why_the_latest_reports_have_not_earned(openrouter, rewards, books, planner):
+    books.enrol()
+    rewards("provider-key", "openrouter", stdin=openrouter.key)
+    free = [openrouter.generate("0", at=books.clock()) for _ in range(4)]
+    paid = openrouter.generate("1", at=books.clock())
+    planner.report_usage([{"generation_id": id} for id in (*free, paid, "gen-unknown")])
+    confirm(books.installation)
+
+    shown = rewards("status").out
+    listed = rewards("status", "--json").json["unconfirmed"]
+
+    assert f"{free[3]} is rejected. The provider charged nothing" in shown
+    assert "gen-unknown is pending. OpenRouter has no record" in shown
+    assert [report["generationId"] for report in listed] == [*free[:0:-1], "gen-unknown"]
 
 
 @pytest.mark.parametrize("command", [["enrol"], ["payout-address", ALICE], ["status"]], ids=" ".join)

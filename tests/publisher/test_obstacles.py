@@ -57,7 +57,7 @@ def test_a_pool_of_1000_for_leaves_of_1001_gets_no_root_and_shows_a_shortfall_of
     report = world.round("underfunded", person=True)
     assert world.treasury.status().total == str(1_001 * TOKEN)
     assert (report.shortfall, world.sent, world.treasury.line()) == (str(TOKEN), [], [])
-    assert report.message.endswith("teamlore rewards fund 1")
+    assert report.message.endswith("It is 1 token short of what is owed. Run: teamlore rewards fund 1")
     world.send(world.contract.fund(TOKEN))
     assert world.round("pending").shortfall is None
     assert world.state.pending.total == 1_001 * TOKEN

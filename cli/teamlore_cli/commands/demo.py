@@ -23,7 +23,8 @@ from teamlore.settings import Settings, load_settings
 from teamlore.times import system_clock
 from teamlore_cli.options import Common
 from teamlore_cli.output import console, plain, show, show_json
-from teamlore_cli.rendering import conflict_panel, items_table, tokens
+from teamlore_cli.rendering import conflict_panel, items_table
+from teamlore_publisher.wording import tokens
 
 if TYPE_CHECKING:
     from teamlore_cli.commands.demo_rewards import Payday

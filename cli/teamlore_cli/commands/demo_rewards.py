@@ -15,10 +15,10 @@ from teamlore.rewards import Rewards
 from teamlore.settings import Settings
 from teamlore.times import system_clock
 from teamlore.treasury import Treasury
-from teamlore_cli.rendering import tokens
 from teamlore_publisher.claiming import Claim, collect
 from teamlore_publisher.provision import default_emission, emission_start
 from teamlore_publisher.rounds import run_round
+from teamlore_publisher.wording import tokens
 from teamlore_rewards import TOKEN
 from teamlore_rewards.addresses import checksummed
 

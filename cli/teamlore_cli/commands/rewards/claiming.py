@@ -11,9 +11,10 @@ from teamlore_cli.commands.rewards.ledger import has_ledger, is_owner, proof_for
 from teamlore_cli.commands.rewards.on_chain import contract_of, signer_of
 from teamlore_cli.options import Common
 from teamlore_cli.output import show, show_json
-from teamlore_cli.rendering import facts, tokens
+from teamlore_cli.rendering import facts
 from teamlore_publisher.claiming import Claim, collect
 from teamlore_publisher.provision import paying_through
+from teamlore_publisher.wording import tokens
 from teamlore_rewards.addresses import checksummed
 
 

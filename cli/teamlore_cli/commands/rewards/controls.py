@@ -9,8 +9,8 @@ from teamlore_cli.commands.rewards.arguments import LONGEST_DELAY, amount_in, ho
 from teamlore_cli.commands.rewards.on_chain import contract_lines, contract_of, signer_of, view_of
 from teamlore_cli.options import Common, subcommand
 from teamlore_cli.output import show, show_json
-from teamlore_cli.rendering import tokens
 from teamlore_publisher.claiming import having_sent
+from teamlore_publisher.wording import tokens
 from teamlore_rewards.addresses import checksummed, hash_text
 
 if TYPE_CHECKING:

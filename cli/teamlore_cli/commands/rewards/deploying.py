@@ -15,8 +15,8 @@ from teamlore_cli.commands.rewards.ledger import check_owner, treasury_of
 from teamlore_cli.commands.rewards.on_chain import contract_lines, signer_of, view_of
 from teamlore_cli.options import Common
 from teamlore_cli.output import console, plain, show, show_json, show_notes
-from teamlore_cli.rendering import tokens
 from teamlore_publisher.provision import default_emission, emission_start, risks
+from teamlore_publisher.wording import tokens
 from teamlore_rewards.addresses import checksummed
 from teamlore_rewards.amounts import format_tokens
 

@@ -9,7 +9,8 @@ from teamlore.times import SECOND, to_datetime, to_micros
 from teamlore_cli.commands.rewards.ledger import owner
 from teamlore_cli.options import Common
 from teamlore_cli.output import show, show_json, show_notes
-from teamlore_cli.rendering import tokens, when
+from teamlore_cli.rendering import when
+from teamlore_publisher.wording import tokens
 
 NOT_ENROLLED = "{name} is not enrolled, so it earns nothing yet. Run: teamlore rewards enrol"
 
@@ -20,7 +21,9 @@ def enrol(
         bool, typer.Option("--stop", help="Stop it earning. What it earned is still paid.")
     ] = False,
 ) -> None:
-    """Let the workspace earn from the operator's fund, from now on.
+    """Let the workspace earn from the operator's fund.
+
+    Earlier recalls earn nothing. Earlier model calls do, up to an age of TEAMLORE_REWARD_MAX_AGE_DAYS.
 
     Example: teamlore rewards enrol --workspace shop
     """
@@ -58,7 +61,7 @@ def payout_address(
         f"That takes effect with the period that began at {when(effective_from)}, once it is settled.",
     )
     if int(earner.held):
-        show(f"The {tokens(earner.held)} held for it go there then too.")
+        show(f"What is held for it, {tokens(earner.held)}, goes there then too.")
     notes = [] if earner.enrolled else [NOT_ENROLLED.format(name=earner.name)]
     if earlier:
         notes.append(

@@ -9,9 +9,9 @@ from teamlore_cli.commands.rewards.ledger import has_ledger, treasury_of
 from teamlore_cli.commands.rewards.on_chain import contract_of, signer_of
 from teamlore_cli.options import Common
 from teamlore_cli.output import show, show_json, show_notes
-from teamlore_cli.rendering import tokens
 from teamlore_publisher.claiming import having_sent
 from teamlore_publisher.provision import bound_to, shortfall, shortfall_advice
+from teamlore_publisher.wording import tokens
 from teamlore_rewards.addresses import checksummed, hash_text
 
 
@@ -50,5 +50,5 @@ def fund(
     if ledger is None:
         show_notes(["There is no ledger here, so that counts only the roots on the contract."])
     elif int(ledger.held):
-        show_notes([f"It will also need the {tokens(ledger.held, symbol)} that wait for a payout address."])
+        show_notes([f"It will also need the {tokens(ledger.held, symbol)} held for want of an address."])
     return None

@@ -8,7 +8,7 @@ from teamlore.ledger.terms import policy_of
 from teamlore_cli.commands.rewards.period_file import read_period
 from teamlore_cli.options import Common
 from teamlore_cli.output import show, show_json
-from teamlore_cli.rendering import tokens
+from teamlore_publisher.wording import tokens
 from teamlore_rewards import MerkleTree, payouts
 from teamlore_rewards.addresses import checksummed, hash_text
 from teamlore_rewards.policy import MEMORY, SPEND

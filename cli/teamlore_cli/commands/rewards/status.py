@@ -6,7 +6,7 @@ from typing import Any
 from teamlore import ErrorCode, TeamloreError
 from teamlore.contract.base import Result
 from teamlore.contract.rewards import LayerEarnings, LedgerStatus, WorkspaceRewards
-from teamlore.contract.spend import SpendCounts
+from teamlore.contract.spend import PENDING, REJECTED, SpendCounts, SpendReport
 from teamlore.ledger.terms import policy_of
 from teamlore.settings import Settings
 from teamlore.times import system_clock
@@ -20,24 +20,28 @@ from teamlore_cli.commands.rewards.ledger import (
 from teamlore_cli.commands.rewards.on_chain import ContractView, contract_lines, view_of
 from teamlore_cli.options import Common
 from teamlore_cli.output import plain, show, show_json, show_notes
-from teamlore_cli.rendering import facts, tokens, when
+from teamlore_cli.rendering import facts, when
 from teamlore_publisher.claiming import claimable
-from teamlore_publisher.provision import bound_to, shortfall, shortfall_advice
+from teamlore_publisher.provision import bound_to, overdrawn, shortfall, shortfall_advice
+from teamlore_publisher.wording import tokens
 from teamlore_rewards import Policy
 from teamlore_rewards.inputs import policy_form
 from teamlore_rewards.policy import DAY, MICROS
 
 _CHAIN_TIMEOUT = 5.0
+_REPORTS_SHOWN = 3
 
 
 class Status(Result):
     """A part that this caller or this machine cannot give is left out.
 
     `claimable` is the payout address's. `chain_problem` is why the contract's parts are missing.
+    `unconfirmed` has the latest few rejected reports, and then the latest few pending ones.
     """
 
     workspace: WorkspaceRewards | None = None
     reports: SpendCounts | None = None
+    unconfirmed: list[SpendReport] | None = None
     ledger: LedgerStatus | None = None
     publisher_age_seconds: int | None = None
     policy: dict[str, Any] | None = None
@@ -75,6 +79,8 @@ def status(common: Common) -> None:
 def _read_store(common: Common, found: Status) -> None:
     with common.admin() as admin:
         found.workspace, found.reports = admin.rewards(), admin.spend_counts()
+        pages = [admin.spend_reports(kind, limit=_REPORTS_SHOWN) for kind in (REJECTED, PENDING)]
+        found.unconfirmed = [each for page in pages for each in page.reports]
     with treasury_of(common.settings()) as treasury:
         found.ledger = treasury.status()
     if report := found.ledger.publisher:
@@ -92,6 +98,8 @@ def _read_chain(settings: Settings, found: Status) -> None:
         state = contract.state_now()
         found.contract = view_of(contract, state)
         found.shortfall = str(shortfall(state, int(found.ledger.total) if found.ledger else 0))
+        if refusing := overdrawn(state):
+            found.warnings.append(refusing)
         if found.workspace and (address := found.workspace.payout_address):
             try:
                 due = claimable(contract, state, proof_for(settings, address))
@@ -100,12 +108,14 @@ def _read_chain(settings: Settings, found: Status) -> None:
                     raise
                 found.warnings += [error.message] if error.code == ErrorCode.STALE else []
                 due = 0
-            found.claimable = str(0 if state.paused else due)
+            found.claimable = str(0 if state.paused or refusing else due)
 
 
 def _sections(found: Status, policy: Policy) -> Iterator[tuple[str, list[str]]]:
     if found.workspace and found.ledger:
         yield f"Workspace {found.workspace.name}", _workspace_lines(found.workspace, found)
+        if reasons := _reason_lines(found):
+            yield "Latest reports that have not earned", reasons
         yield "Ledger", _ledger_lines(found.ledger, found.publisher_age_seconds)
         yield "Policy", _policy_lines(policy)
     lines = contract_lines(found.contract) if found.contract else []
@@ -153,6 +163,16 @@ def _reports_line(counts: SpendCounts | None) -> str | None:
     return f"{line}. {counts.waiting_for}" if counts.waiting_for else line
 
 
+def _reason_lines(found: Status) -> list[str]:
+    """What holds up all the pending ones is said beside their count."""
+    said = found.reports and found.reports.waiting_for
+    return [
+        f"  {report.generation_id} is {report.status}. {report.reason}"
+        for report in found.unconfirmed or ()
+        if report.reason and report.reason != said
+    ]
+
+
 def _ledger_lines(ledger: LedgerStatus, age: int | None) -> list[str]:
     report, accounts = ledger.publisher, _counted(ledger.accounts, "address", "addresses")
     held = f", and {tokens(ledger.held)} held" if int(ledger.held) else ""
@@ -168,14 +188,14 @@ def _ledger_lines(ledger: LedgerStatus, age: int | None) -> list[str]:
 
 
 def _policy_lines(policy: Policy) -> list[str]:
-    for_a_dollar = policy.spend_rate * MICROS
+    for_a_dollar, days = policy.spend_rate * MICROS, policy.carry_seconds // DAY
+    rest = f"the rest carries forward for {_counted(days, 'day', 'days')}" if days else "the rest is not paid"
     return facts(
         {
             "Memory": f"{tokens(policy.memory_rate)} a credit, under {tokens(policy.memory_daily)} a day",
             "Spend": f"{tokens(for_a_dollar)} a dollar, under {tokens(policy.spend_daily)} a day",
             "Period": f"{policy.period_seconds:,} s",
-            "Cap": f"{policy.cap_basis_points / 100:g}% of a period's ceiling for one earner; "
-            f"the rest carries forward for {policy.carry_seconds // DAY} days",
+            "Cap": f"{policy.cap_basis_points / 100:g}% of a period's ceiling for one earner; {rest}",
         }
     )
 
