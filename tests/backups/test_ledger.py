@@ -219,3 +219,16 @@ def test_a_damaged_store_keeps_its_ledger_whole_or_not_at_all(
         store.write(b"\xff" * 4096)
     notes = " ".join(restored().notes)
     assert (ledger(), "publisher rebuild" in notes) == ((now, False) if readable else (old, True))
+
+
+def test_a_ledger_whose_workspaces_are_all_deleted_is_still_backed_up(
+    books, admin, backed_up, restored, tmp_path
+):
+    books.enrol(address=ALICE)
+    books.grant(credits=2)
+    publish(books)
+    admin.delete_workspace("default")
+    holds = backed_up().holds
+    assert (holds.workspaces, holds.people, holds.earnings) == (0, 0, 2)
+    restored(url=(url := f"sqlite:///{tmp_path / 'anew.db'}"))
+    assert ledger(url) == ledger()

@@ -22,7 +22,8 @@ def test_every_table_comes_back_in_either_database(
     written = backed_up()
     before = rows()
     assert [name for name, held in before.items() if not held] == [], "add a row for it to stores.fill"
-    assert written.holds.to_dict() == {"workspaces": 2, "records": 4, "agents": 2, "people": 2}
+    counts = {"workspaces": 2, "records": 4, "agents": 2, "people": 2, "earnings": len(before["earnings"])}
+    assert written.holds.to_dict() == counts
     assert rows(as_store(file, tmp_path)) == before
 
     url = f"sqlite:///{tmp_path / 'new' / 'teamlore.db'}"

@@ -47,7 +47,7 @@ def move(settings: Settings, url: str) -> MoveResult:
             if not Holdings.of(target).is_empty:
                 raise TeamloreError(
                     ErrorCode.VALIDATION,
-                    f"{new.where} has workspaces or people already, so nothing was moved. "
+                    f"{new.where} has workspaces, people or earnings already, so nothing was moved. "
                     "Name an empty database.",
                 )
             replace_rows(source, target)

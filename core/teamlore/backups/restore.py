@@ -144,7 +144,7 @@ class _Restoring:
                     kept.forgotten_records += keep_forgotten(sides, workspace_id)
                     kept.private_records += keep_private(sides, workspace_id)
             else:
-                notes.append(_UNCHECKED if Holdings.of(live).is_empty else _UNRELATED)
+                notes.append(_UNCHECKED if Holdings.of(live).has_nobody else _UNRELATED)
                 if not Holdings.of(copy).people and _expects_people(live):
                     notes.append(_NOBODY)
             kept.earnings = self._keep_ledger(sides, notes, related=related, damaged=damaged)

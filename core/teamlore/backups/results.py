@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlalchemy import Connection, func, select
 
 from teamlore.contract.base import Result
+from teamlore.store.ledger_tables import earnings
 from teamlore.store.tables import members, people, records, workspaces
 
 
@@ -15,6 +16,7 @@ class Holdings(Result):
     records: int
     agents: int
     people: int
+    earnings: int
 
     @classmethod
     def of(cls, connection: Connection) -> "Holdings":
@@ -25,12 +27,18 @@ class Holdings(Result):
             "records": count.where(records.c.forgotten_at.is_(None)),
             "agents": count.where(*active),
             "people": count.select_from(people),
+            "earnings": count.select_from(earnings),
         }
         return cls(**{name: connection.execute(found).scalar_one() for name, found in statements.items()})
 
     @property
-    def is_empty(self) -> bool:
+    def has_nobody(self) -> bool:
         return not (self.workspaces or self.people)
+
+    @property
+    def is_empty(self) -> bool:
+        """A ledger outlives its workspaces, and still owes their addresses."""
+        return self.has_nobody and not self.earnings
 
 
 class BackupResult(Result):
