@@ -47,6 +47,14 @@ def test_authors_people_and_briefings_earn_nothing(credits, planner, person, ask
     assert credits() == 1
 
 
+def test_stop_words_alone_are_no_question(credits, planner, ask):
+    planner.add(TEXT)
+    ask("builder", "the"), ask("builder", "on the?")
+    assert credits() == 0
+    ask("builder", "the queue")
+    assert credits() == 1
+
+
 def test_only_an_enrolled_workspace_earns(books, planner, ask):
     rewards = books.rewards()
     books.enrol("other")

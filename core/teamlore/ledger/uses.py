@@ -13,6 +13,7 @@ from teamlore.contract.requests import RecallRequest
 from teamlore.contract.results import RecallResult
 from teamlore.errors import TeamloreError
 from teamlore.ledger.credits import Reading, grant_credits
+from teamlore.search.terms import has_content
 from teamlore.store.database import BRIEFLY, Database, batches
 from teamlore.store.locks import lock_workspace
 from teamlore.store.tables import recall_days, records, uses
@@ -70,7 +71,7 @@ class UseLog:
         caller, now = context.caller, context.now
         if caller.kind != "agent":
             return
-        answers = result.items if request.query else []
+        answers = result.items if has_content(request.query or "") else []
         used = {ref.record_id for item in answers for ref in item.refs if ref.agent_id != caller.id}
         with self._guard:
             tally = self._tallies.setdefault(caller.workspace_id, _Tally())

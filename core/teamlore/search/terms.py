@@ -60,6 +60,11 @@ def text_terms(text: str) -> list[str]:
     return _piece_terms(words.split(text)) + words.joined_numbers(text)
 
 
+def has_content(text: str) -> bool:
+    """Whether it has any word but stop words."""
+    return not all(term.startswith(words.STOP) for term in text_terms(text))
+
+
 def _labels(document: Document) -> list[str]:
     topic = "" if document.topic == _DEFAULT_TOPIC else document.topic
     return [label for label in (topic, document.fact_key, *document.tags) if label]
