@@ -88,7 +88,7 @@ def test_a_new_key_is_tried_at_once_on_all_that_waits(backend, team, openrouter,
 
 
 def test_a_bad_key_is_refused_unquoted_and_the_old_one_stays(shop, openrouter, publish, books, refusal):
-    others = ["sk-" + "ant-" + "b2" * 20, "teamlore_sk_" + "c3" * 20, "0x" + "d4" * 32]
+    others = ["sk-" + "ant-" + "b2" * 20, "teamlore_sk_" + "c3" * 20, "0x" + "d4" * 32, "e5" * 32]
     for key in ["", " ", f"Bearer {KEY}", f'"{KEY}"', f"{KEY}\n{KEY}", KEY + "é", KEY * 9, *others]:
         error = refusal(shop.spend.set_key, "openrouter", key)
         assert error.code == "VALIDATION"

@@ -15,7 +15,7 @@ from teamlore.store.ledger_tables import provider_keys, usage_reports
 from teamlore.times import to_datetime
 
 _KEY = re.compile(r"[A-Za-z0-9._~+/=-]{1,512}")
-_WALLET_KEY = re.compile(r"0x[0-9a-fA-F]{64}")
+_WALLET_KEY = re.compile(r"(0x)?[0-9a-fA-F]{64}")
 _NOT_ENROLLED = "The workspace is not enrolled. The operator can run: teamlore rewards enrol"
 _NO_KEY = f"The workspace has no provider key. Set one with: teamlore rewards provider-key {OPENROUTER}"
 
