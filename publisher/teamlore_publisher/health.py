@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ from teamlore.contract.rewards import LedgerStatus
 from teamlore.errors import TeamloreError
 from teamlore.health import Check
 from teamlore.installation import Installation
+from teamlore.ledger.summaries import is_overdue
 from teamlore.ledger.terms import max_age, policy_of
 from teamlore.rewards import Rewards
 from teamlore.settings import Settings
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from teamlore_publisher.chain import Distributor
 
 _CHAIN_TIMEOUT = 5.0
-_PERIODS_MISSED, _LEAST_SILENCE = 3, 600
 _NO_CONTRACT = "There is none, so earnings are settled but cannot be claimed. See: teamlore rewards deploy"
 
 _ok, _warning, _failed = (partial(Check, status=status) for status in ("ok", "warning", "failed"))
@@ -87,8 +86,7 @@ def _publisher(installation: Installation, ledger: LedgerStatus, policy: Policy)
     start = "Start it with: teamlore publisher run"
     if (report := ledger.publisher) is None:
         return _warning(name="publisher", detail=f"It has not run, so nothing is settled or sent. {start}")
-    silence = timedelta(seconds=max(_PERIODS_MISSED * policy.period_seconds, _LEAST_SILENCE))
-    if installation.clock() - report.at > silence:
+    if is_overdue(report, policy, installation.clock()):
         detail = f"It has not run since {report.at:%Y-%m-%d %H:%M} UTC. {start}"
         return _warning(name="publisher", detail=detail)
     return (_failed if report.needs_a_person else _ok)(name="publisher", detail=report.message)
