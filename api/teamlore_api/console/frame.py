@@ -33,7 +33,7 @@ _NOTICES = {
     "withdrawn": "The invitation is withdrawn. Its link no longer works.",
     "renamed": "The workspace is renamed. Keys keep working.",
     "deleted": "The workspace is deleted.",
-    "enrolled": "The workspace is enrolled, and earns from now on.",
+    "enrolled": "The workspace is enrolled, so it earns.",
     "unenrolled": "The workspace earns no more. What it has earned is still paid.",
     "address": "The payout address is set. It counts from the period that is open now.",
     "keyed": "The key is stored. Pending reports are asked about in the publisher's next round.",

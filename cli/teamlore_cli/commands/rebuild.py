@@ -10,7 +10,7 @@ from teamlore import ErrorCode, TeamloreError
 from teamlore_cli.commands.verify import chain_and_inputs
 from teamlore_cli.options import Common
 from teamlore_cli.output import show, show_json
-from teamlore_rewards.amounts import format_tokens
+from teamlore_publisher.wording import tokens
 
 
 def rebuild(
@@ -39,11 +39,9 @@ def rebuild(
         closing(Installation(settings)) as installation,
     ):
         rebuilding = Rebuilding(installation, contract, library)
-        total = format_tokens(rebuilding.total)
+        total = tokens(rebuilding.total)
         if rebuilding.is_needed:
-            doing = (
-                f"replaces what the ledger has settled with the published periods, which pay {total} tokens"
-            )
+            doing = f"replaces what the ledger has settled with the published periods, which pay {total}"
             if not yes and not sys.stdin.isatty():
                 raise TeamloreError(ErrorCode.VALIDATION, f"This {doing}. To go on, add --yes.")
             if not yes:
@@ -52,7 +50,5 @@ def rebuild(
     if common.as_json:
         return show_json({"rebuilt": rebuilding.is_needed, "total": str(rebuilding.total)})
     if rebuilding.is_needed:
-        return show(
-            f"Rebuilt the ledger, which pays {total} tokens. The publisher goes on at its next round."
-        )
+        return show(f"Rebuilt the ledger, which pays {total}. The publisher goes on at its next round.")
     return show("The ledger has every root that is on chain, so nothing was changed.")

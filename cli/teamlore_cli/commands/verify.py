@@ -13,8 +13,8 @@ from teamlore import TeamloreError
 from teamlore.settings import Settings
 from teamlore_cli.options import Common
 from teamlore_cli.output import show, show_json
+from teamlore_publisher.wording import tokens
 from teamlore_rewards.addresses import checksummed, hash_text
-from teamlore_rewards.amounts import format_tokens
 
 if TYPE_CHECKING:
     from teamlore_publisher.chain import Distributor
@@ -24,19 +24,21 @@ if TYPE_CHECKING:
 _ROOTS_SHOWN = 5
 _LOOKS_IN_A_DELAY, _QUICKEST, _SLOWEST = 20, 0.5, 15.0
 
+Origin = Annotated[
+    str | None,
+    typer.Option(
+        "--from",
+        metavar="URL|FOLDER",
+        help="Where the inputs are. Default: the server at TEAMLORE_API_URL, or else the store.",
+    ),
+]
+
 _log = logging.getLogger(__name__)
 
 
 def verify(
     common: Common,
-    origin: Annotated[
-        str | None,
-        typer.Option(
-            "--from",
-            metavar="URL|FOLDER",
-            help="Where the inputs are. Default: the server at TEAMLORE_API_URL, or else the store.",
-        ),
-    ] = None,
+    origin: Origin = None,
     watch: Annotated[
         bool, typer.Option("--watch", help="Keep checking, and veto a false root with the guardian's key.")
     ] = False,
@@ -114,8 +116,7 @@ def _show_verdicts(verdicts: list["Verdict"], *, pending: bool) -> None:
     true = sum(verdict.finding == "true" for verdict in verdicts)
     for verdict in verdicts[max(true - _ROOTS_SHOWN, 0) : true + 1]:
         waits = ", pending" if pending and verdict is verdicts[-1] else ""
-        total = format_tokens(verdict.root.total, 6)
-        show(f"{hash_text(verdict.root.root)}  {verdict.finding:<7}  {total} tokens{waits}")
+        show(f"{hash_text(verdict.root.root)}  {verdict.finding:<7}  {tokens(verdict.root.total)}{waits}")
     show(f"Roots that follow from their published inputs: {true:,} of {len(verdicts):,}.")
     if true < len(verdicts):
         doubt = verdicts[true]

@@ -1,6 +1,7 @@
 """Recomputing each root that stands on the contract."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,6 +31,11 @@ class Verifier:
         self._contract, self._library = contract, library
         self._refuted: dict[Root, Verdict] = {}
         self._start_over()
+
+    @property
+    def totals(self) -> Mapping[str, int]:
+        """Each account's, under the last true root."""
+        return self._replay.book.totals
 
     def check(self, state: State, deadline: float = math.inf) -> list[Verdict]:
         """A verdict for each root at the state's block, oldest first. `deadline` is monotonic time."""

@@ -7,6 +7,7 @@ import typer
 
 from teamlore_cli.commands.rewards.arguments import LONGEST_DELAY, amount_in, holder_in, root_in
 from teamlore_cli.commands.rewards.on_chain import contract_lines, contract_of, signer_of, view_of
+from teamlore_cli.commands.verify import Origin, chain_and_inputs
 from teamlore_cli.options import Common, subcommand
 from teamlore_cli.output import show, show_json
 from teamlore_publisher.claiming import having_sent
@@ -67,14 +68,28 @@ def withdraw_root(common: Common, root: Root) -> None:
 
 
 @subcommand(GROUP, "write-off")
-def write_off(common: Common, amount: Amount) -> None:
+def write_off(
+    common: Common,
+    amount: Annotated[
+        str | None, typer.Argument(help="Whole tokens. Default: all that was claimed beyond the true totals.")
+    ] = None,
+    origin: Origin = None,
+) -> None:
     """As owner, stop counting what a false root paid against honest claims. Withdraw that root first.
 
-    Example: teamlore rewards contract write-off 250
+    Example: teamlore rewards contract write-off
     """
-    lost = amount_in(amount)
+    if amount is None:
+        from teamlore_publisher.verifying.losses import falsely_paid
+
+        with chain_and_inputs(common.settings(), origin) as (contract, library):
+            lost = falsely_paid(contract, library)
+        if not lost:
+            return _send(common, "Nothing was claimed beyond the true totals, so nothing was written off.")
+    else:
+        lost = amount_in(amount)
     done = f"Wrote off {tokens(lost)}. To see what the fund now lacks: teamlore rewards fund"
-    _send(common, done, lambda contract: contract.write_off(lost))
+    return _send(common, done, lambda contract: contract.write_off(lost))
 
 
 @subcommand(GROUP, "take")
