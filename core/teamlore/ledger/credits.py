@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, exists, func, select
 
 from teamlore.contract.fields import MESSAGE
 from teamlore.ledger.earners import enrolled_at
-from teamlore.ledger.earnings import Earning, credit_ticket, earn
+from teamlore.ledger.earnings import Earning, credit_ticket, earn_each
 from teamlore.memory import stored
 from teamlore.store.database import batches
 from teamlore.store.ledger_tables import earnings
@@ -62,13 +62,14 @@ def grant_credits(
         tickets = {id: credit_ticket(workspace_id, id) for id in ids}
         taken = set(connection.scalars(_TAKEN, {"tickets": [*tickets.values()]}))
         unpaid = [pks[id] for id in ids if tickets[id] not in taken]
+        earned = []
         for id, author_id in connection.execute(_DESERVING, {"pks": unpaid}).all() if unpaid else ():
             # A version that a person corrected is not its author's own, but the record still is.
             others = [r for r in readings[id] if r.agent_id != author_id and r.last_at >= since]
             if others:
                 first = min(others)
                 at = max(first.first_at, since)
-                earn(
-                    connection,
-                    Earning(tickets[id], workspace_id, MEMORY, 1, author_id, at, id, first.agent_id),
+                earned.append(
+                    Earning(tickets[id], workspace_id, MEMORY, 1, author_id, at, id, first.agent_id)
                 )
+        earn_each(connection, earned)

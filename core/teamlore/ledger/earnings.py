@@ -1,15 +1,16 @@
 """Tickets, which make each credit and each generation pay once, for ever, across the installation."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from teamlore.store.database import inserted_if_new
+from teamlore.store.database import insert_new, inserted_if_new
 from teamlore.store.ids import digest
 from teamlore.store.ledger_tables import earnings
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Earning:
     """A row of `earnings` that is yet to be settled."""
 
@@ -35,4 +36,9 @@ def generation_ticket(provider: str, generation_id: str) -> bytes:
 
 def earn(connection: Connection, earning: Earning) -> bool:
     """False if the ticket is taken. Of two who ask at once, one gets it."""
-    return inserted_if_new(connection, earnings, asdict(earning))
+    return inserted_if_new(connection, earnings, vars(earning))
+
+
+def earn_each(connection: Connection, earned: Sequence[Earning]) -> None:
+    """As `earn`, in one statement."""
+    insert_new(connection, earnings, [vars(earning) for earning in earned])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
-from sqlalchemy import Connection, Engine, Insert, Table, delete, select, text
+from sqlalchemy import Connection, Engine, Insert, Table, TextClause, delete, select, text
 from sqlalchemy.exc import DBAPIError
 
 from teamlore.errors import ErrorCode, TeamloreError
@@ -250,9 +250,18 @@ def inserted(connection: Connection, statement: Insert, row: Mapping[str, object
 
 def inserted_if_new(connection: Connection, table: Table, row: Mapping[str, object]) -> bool:
     """Insert one row unless its key is taken, even by a transaction that has yet to commit."""
+    return connection.execute(_unless_taken(table, row), row).rowcount == 1
+
+
+def insert_new(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
+    """As `inserted_if_new`, for many rows with the same columns."""
+    if rows:
+        connection.execute(_unless_taken(table, rows[0]), rows)
+
+
+def _unless_taken(table: Table, row: Mapping[str, object]) -> TextClause:
     names, values = ", ".join(row), ", ".join(f":{name}" for name in row)
-    statement = text(f"INSERT INTO {table.name} ({names}) VALUES ({values}) ON CONFLICT DO NOTHING")
-    return connection.execute(statement, row).rowcount == 1
+    return text(f"INSERT INTO {table.name} ({names}) VALUES ({values}) ON CONFLICT DO NOTHING")
 
 
 def batches(values: Sequence[T], size: int = 1000) -> Iterator[Sequence[T]]:
