@@ -14,9 +14,14 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import teamlore
+from teamlore.extras import needs_chain_extra
 from tests.services import Postgres, Redis, ServiceMissingError
 from tests.serving import Serving
 from tests.wire import Wire
+
+# Before a test module imports it directly, and so lifts the recursion limit for all the others.
+with needs_chain_extra("The test suite"):
+    import eth_account  # noqa: F401
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -1,5 +1,6 @@
-"""What to say when an optional package is missing."""
+"""Importing the optional packages."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,7 +12,8 @@ _CHAIN_PACKAGES = ("celery", "eth", "hexbytes", "kombu", "requests", "web3")
 
 @contextmanager
 def needs_chain_extra(what: str) -> Iterator[None]:
-    """Put it around imports of the chain packages. `what` begins the sentence."""
+    """Put it around imports of the chain packages. `what` begins the sentence if they are missing."""
+    limit = sys.getrecursionlimit()
     try:
         yield
     except ModuleNotFoundError as error:
@@ -19,3 +21,7 @@ def needs_chain_extra(what: str) -> Iterator[None]:
             raise
         message = f"{what} needs the chain packages, which are not installed. {ADD_CHAIN_EXTRA}"
         raise TeamloreError(ErrorCode.UNAVAILABLE, message, {"extra": "chain"}) from None
+    finally:
+        # py_ecc raises it to 100,000. On Python 3.11, deep JSON then overflows the C stack and kills the
+        # process, where it would have been refused. No call of ours needs the depth.
+        sys.setrecursionlimit(limit)

@@ -95,7 +95,7 @@ class HttpClient:
             # It is not followed, as that would hand the key to whatever it names.
             target = response.url.join(response.headers["Location"])
             refusal = self._unreachable(f"redirects to {target.scheme}://{target.netloc.decode()}")
-        with suppress(ValueError, KeyError, TypeError):
+        with suppress(ValueError, KeyError, TypeError, RecursionError):
             if response.is_success:
                 return result.model_validate_json(response.content)
             refusal = refusal_of(response.json()["error"])

@@ -62,7 +62,7 @@ def test_a_wallet_proves_its_address_and_claims_what_was_held_and_then_the_diffe
     wallet = Wallet(deployed.node)
     page = sign_in(wallet.install(new_page(site)), REWARDS)
     page.get_by_role("button", name="Enrol this workspace").click()
-    expect(page.get_by_text("earns from now on")).to_be_visible()
+    expect(page.get_by_text("is enrolled, so it earns")).to_be_visible()
     for name, address in (("second", ALICE), ("third", BOB)):
         books.enrol(name, address), books.grant(name, credits=1)
     books.grant(credits=2, micros=500_001)

@@ -96,6 +96,7 @@ def test_the_whole_url_reaches_the_node(node, chain):
         ((429, ""), "UNAVAILABLE"),
         ((307, ""), "UNAVAILABLE"),
         ((200, "[]"), "UNAVAILABLE"),
+        ((200, "[" * 5_000), "UNAVAILABLE"),
         ((200, {}), "UNAVAILABLE"),
         ((200, {"error": "path-key-123 is over its quota"}), "UNAVAILABLE"),
         (error("Bad key path-key-123, query-key-456 for user-name:pass-word", 401), "UNAVAILABLE"),

@@ -89,7 +89,7 @@ def position_in(cursor: str, kind: str, *shape: type) -> list[Any]:
         plausible = all(p.isascii() if isinstance(p, str) else abs(p) < 2**62 for p in position)
         if found == kind and plausible and tuple(map(type, position)) == shape:
             return list(position)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, RecursionError):
         pass
     raise TeamloreError(
         ErrorCode.VALIDATION,

@@ -78,7 +78,7 @@ def _unlocked(path: Path, password: str | None) -> bytes:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             keystore = json.loads(path.read_bytes())
             if isinstance(keystore, dict) and "crypto" in map(str.lower, keystore):
                 return keystore

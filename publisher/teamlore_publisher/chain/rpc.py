@@ -37,7 +37,7 @@ class HttpProvider(JSONBaseProvider):
     def make_request(self, method: RPCEndpoint, params: Any) -> RPCResponse:
         response = self._post(self.encode_rpc_request(method, params))
         reply = None
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             reply = response.json()
         if isinstance(reply, dict) and reply.get("error"):
             raise self._refusal(reply["error"])
