@@ -10,6 +10,7 @@ web3 takes a second to import, so nothing here imports it until it is used.
 
 import hashlib
 import signal
+import time
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -108,6 +109,13 @@ class Anvil(_Service):
         """The hashes of the transactions that wait to be mined."""
         senders = self.rpc("txpool_content")["pending"].values()
         return [bytes.fromhex(each["hash"][2:]) for sender in senders for each in sender.values()]
+
+    def catch_up(self):
+        """Even when it mines at once, anvil takes a transaction before it has mined it."""
+        deadline = time.monotonic() + 60
+        while self.rpc("anvil_getAutomine") and self.waiting():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
 
     def drop(self, transaction):
         self.rpc("anvil_dropTransaction", "0x" + transaction.hex())

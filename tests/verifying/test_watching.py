@@ -39,9 +39,15 @@ def verifier_of(world, tmp_path):
 
 
 @pytest.fixture
-def watcher_of(world, verifier_of):
+def watcher_of(world, verifier_of, anvil):
+    class Patient(Watcher):
+        def look(self):
+            state = super().look()
+            anvil.catch_up()
+            return state
+
     def begun(source=None, role="guardian"):
-        watcher = Watcher(world.deployed.contract, verifier_of(source), getattr(world.deployed, role))
+        watcher = Patient(world.deployed.contract, verifier_of(source), getattr(world.deployed, role))
         watcher.begin()
         return watcher
 
@@ -205,6 +211,23 @@ def test_a_veto_that_is_not_mined_is_replaced_and_costs_one_nonce(world, watcher
     watcher.look()
     assert (first != second, world.state.root_count, anvil.waiting()) == (True, 0, [])
     assert world.deployed.chain.nonce(world.deployed.guardian.address) == 1
+
+
+@pytest.mark.parametrize("mined_before", ["nonce", "broadcast"])
+@pytest.mark.parametrize("matured", [False, True])
+def test_an_attempt_that_is_mined_during_the_next_look_is_no_error(
+    world, watcher_of, anvil, monkeypatch, matured, mined_before
+):
+    watcher, chain = watcher_of(), world.deployed.contract.chain
+    world.propose(THEFT.root, 6 * TOKEN, bytes(32))
+    world.deployed.advance(HOUR if matured else 1)
+    anvil.mining(False)
+    watcher.look()
+    step = getattr(chain, mined_before)
+    with monkeypatch.context() as patch:
+        patch.setattr(chain, mined_before, lambda *given: (anvil.mine(), step(*given))[1])
+        watcher.look()
+    assert (world.state.paused, world.state.root_count, anvil.waiting()) == (matured, int(matured), [])
 
 
 def test_a_key_that_cannot_veto_does_not_watch(watcher_of, refusal):

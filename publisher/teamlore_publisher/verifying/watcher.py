@@ -2,10 +2,22 @@
 
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from teamlore.contract.base import Result
 from teamlore.errors import ErrorCode, TeamloreError
-from teamlore_publisher.chain import Call, Distributor, Fees, Root, Signer, State
+from teamlore_publisher.chain import (
+    Call,
+    Distributor,
+    Fees,
+    RejectedError,
+    Rejection,
+    RevertError,
+    Root,
+    Signer,
+    State,
+)
 from teamlore_publisher.verifying.verifier import Verdict, Verifier
 from teamlore_rewards.addresses import checksummed, hash_text
 
@@ -74,7 +86,8 @@ class Watcher:
             if state.paused and doubt.root != state.pending:
                 # So that the owner can overrule the watcher by lifting the pause.
                 self._stopped_for.add(doubt.root)
-            self._act(state, doubt)
+            with _unless_overtaken():
+                self._act(state, doubt)
         return state
 
     def _act(self, state: State, doubt: Verdict) -> None:
@@ -115,6 +128,19 @@ class Watcher:
         if message != self._said:
             _log.warning("%s", message)
         self._said = message
+
+
+@contextmanager
+def _unless_overtaken() -> Iterator[None]:
+    """An earlier attempt, or another watcher's, may be mined during a look. The next sees what is left."""
+    try:
+        yield
+    except RevertError as error:
+        if error.name not in ("EnforcedPause", "RootNotPending"):
+            raise
+    except RejectedError as error:
+        if error.reason is not Rejection.NONCE_USED:
+            raise
 
 
 def _halfway(pending: Root) -> int:
