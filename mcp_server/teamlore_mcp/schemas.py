@@ -1,5 +1,6 @@
 """Input schemas in the one dialect that every client reads: no references, unions or type lists."""
 
+from functools import cache
 from typing import Any
 
 from teamlore_mcp.tools import Tool
@@ -9,8 +10,9 @@ _REPEATS_ADD = "ImportRecord"
 _IMPORT_ONLY = ("claimedAuthor", "externalId")
 
 
+@cache
 def input_schema(tool: Tool) -> dict[str, Any]:
-    """The advertised arguments of a tool, made from its request's type."""
+    """The advertised arguments of a tool, made from its request's type. All callers share the one copy."""
     source = tool.operation.request.model_json_schema()
     schema = _object(source, source.get("$defs", {}), terse=False)
     # The workspace and the idempotency key matter least, so they are read last.

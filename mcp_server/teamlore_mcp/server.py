@@ -97,6 +97,8 @@ def build_server(host: Host, prefix: str = "") -> Server[Any]:
         version=__version__,
         title="Teamlore",
         instructions=INSTRUCTIONS.format(p=prefix),
+        # Without it, each call over HTTP lists all the tools, to see which arguments have headers.
+        get_tool_input_schema=lambda name: input_schema(tools[name]) if name in tools else None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=_list_resources,
