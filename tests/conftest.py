@@ -1,9 +1,9 @@
 """Every test gets a private home, and sees none of the developer's own settings."""
 
+import gc
 import itertools
 import json
 import os
-import subprocess
 import sys
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -11,11 +11,17 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from argon2 import PasswordHasher
 from hypothesis import HealthCheck, settings
 
 import teamlore
+from teamlore.access import passwords
 from teamlore.extras import needs_chain_extra
-from tests.services import Postgres, Redis, ServiceMissingError
+from teamlore.snapshots import keys
+from teamlore.store import schema
+from tests import forking
+from tests.migrating import Rehearsed
+from tests.services import Postgres, Redis, ServiceMissingError, in_memory
 from tests.serving import Serving
 from tests.wire import Wire
 
@@ -33,6 +39,10 @@ sys.path.append(STAND_INS)
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), STAND_INS]))
 os.environ["PYTHON_KEYRING_BACKEND"] = "file_keychain.FileKeychain"
 
+# A write to memory outlives a killed process as well as one to disk does. Some tests run scripts from there.
+if (memory := in_memory()) and not os.statvfs(memory).f_flag & os.ST_NOEXEC:
+    os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(memory))
+
 OWN_SETTINGS = (
     "TEAMLORE_",
     "KEEPSAKE_",
@@ -47,6 +57,19 @@ OWN_SETTINGS = (
 MODEL_CACHE = os.environ.get("HF_HOME") or str(
     Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "huggingface"
 )
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _quickly():
+    # Or the collector keeps walking through every module and test that was collected.
+    gc.freeze()
+    gc.set_threshold(100_000)
+    with forking.allowed(), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(schema, "upgrade", Rehearsed())
+        # A hash or a shard says what it cost, so nothing else changes. Other processes pay the real price.
+        patch.setattr(passwords, "_hasher", PasswordHasher(time_cost=1, memory_cost=8, parallelism=1))
+        patch.setattr(keys, "_COST", {"memory_kib": 128, "passes": 1, "lanes": 1})
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -267,14 +290,11 @@ def cli(tmp_path):
     """Runs the real command in its own process, and checks its exit code (None accepts any)."""
 
     def run(*arguments, code=0, env=None, cwd=tmp_path, stdin=""):
-        done = subprocess.run(
+        done = forking.run(
             [sys.executable, "-m", "teamlore_cli", *map(str, arguments)],
             env={**os.environ, "COLUMNS": "120", **(env or {})},
             cwd=cwd,
             input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=300,
         )
         assert code is None or done.returncode == code, (
             f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"

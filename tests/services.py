@@ -127,7 +127,7 @@ class Postgres(_Service):
         self._numbers = itertools.count(1)
         self._databases = []
         self._template = None
-        super().__init__(_unprivileged(), _in_memory() if quick else None)
+        super().__init__(_unprivileged(), in_memory() if quick else None)
 
     def _create(self):
         (self.folder / "password").write_text(self.password)
@@ -230,7 +230,8 @@ class Redis(_Service):
         self._end(signal.SIGTERM)
 
 
-def _in_memory():
+def in_memory():
+    """A roomy folder where a sync to disk takes no time, or None."""
     place = Path("/dev/shm")
     return place if place.is_dir() and shutil.disk_usage(place).free > 2 * 2**30 else None
 

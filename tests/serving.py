@@ -13,6 +13,8 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from tests import forking
+
 PASSWORD = "correct horse battery"
 SECRET_KEY = "a secret for the tests alone"
 UNLIMITED = {
@@ -26,7 +28,7 @@ class Serving:
     def __init__(self, *arguments, env=None, port=0):
         self._stderr = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self._clients = []
-        self.process = subprocess.Popen(
+        self.process = forking.popen(
             [sys.executable, "-m", "teamlore_cli", "serve", "--port", str(port), "--json", *arguments],
             stdout=subprocess.PIPE,
             stderr=self._stderr,

@@ -8,13 +8,15 @@ import sys
 import tempfile
 import threading
 
+from tests import forking
+
 _PATIENCE = 120
 
 
 class Wire:
     def __init__(self, *arguments, env=None, client="wire-client"):
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
-        self.process = subprocess.Popen(
+        self.process = forking.popen(
             [sys.executable, "-m", "teamlore_cli", "mcp", *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -7,15 +7,14 @@ import shutil
 import pytest
 
 from teamlore.errors import ErrorCode
-from teamlore.snapshots import keys, pushing
+from teamlore.snapshots import pushing
 from teamlore.snapshots.signing import Signer
 from tests.snapshots.machines import PASSPHRASE, Machine, state, sync
 
 
 @pytest.fixture
 def new_machine(fake_arweave, tmp_path, clock, monkeypatch):
-    """Each call gives another store, with the settings as they then are. Keys are cheap to open."""
-    monkeypatch.setattr(keys, "_COST", {"memory_kib": 128, "passes": 1, "lanes": 1})
+    """Each call gives another store, with the settings as they then are."""
     monkeypatch.setenv("TEAMLORE_PASSPHRASE", PASSPHRASE)
     opened, numbers = [], itertools.count(1)
 

@@ -19,7 +19,6 @@ def new_machine(clock, tmp_path):
 @pytest.mark.parametrize("seed", range(1, 1 + int(os.environ.get("AUDIT_SEEDS", "1"))))
 def test_what_was_pulled_has_no_finding(seed, clock, tmp_path, trail_of, monkeypatch, new_machine, export):  # noqa: F811
     monkeypatch.setenv("TEAMLORE_PASSPHRASE", PASSPHRASE)
-    monkeypatch.setattr("teamlore.snapshots.keys._COST", {"memory_kib": 128, "passes": 1, "lanes": 1})
     homes, folder = [tmp_path / name for name in ("laptop", "desktop", "new")], str(tmp_path / "snapshots")
     laptop, desktop, new = (new_machine(home.name) for home in homes)
     address = laptop.snapshots.init(folder).address

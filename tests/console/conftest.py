@@ -1,11 +1,9 @@
 from contextlib import ExitStack, closing
 
 import pytest
-from argon2 import PasswordHasher
 from playwright.sync_api import expect, sync_playwright
 from starlette.testclient import TestClient
 
-from teamlore.access import passwords
 from teamlore.accounts import Accounts
 from teamlore.installation import Installation
 from teamlore.settings import load_settings
@@ -19,12 +17,6 @@ from tests.console.visitors import ADMIN, VIEWER, Visitor
 from tests.serving import PASSWORD
 
 PATIENCE = 30_000
-
-
-@pytest.fixture(autouse=True)
-def cheap_hashes(monkeypatch):
-    """Nearly every test here signs in, and none is about the hash's strength."""
-    monkeypatch.setattr(passwords, "_hasher", PasswordHasher(time_cost=1, memory_cost=8, parallelism=1))
 
 
 @pytest.fixture

@@ -1,18 +1,10 @@
 """The snapshots page."""
 
-import pytest
-
 from teamlore import Admin, Memory
-from teamlore.snapshots import keys
 from teamlore_api.console.pages import snapshots as page_module
 from tests.arweave.fake import HANG
 
 PAGE = "/w/default/snapshots"
-
-
-@pytest.fixture(autouse=True)
-def _cheap_keys(monkeypatch):
-    monkeypatch.setattr(keys, "_COST", {"memory_kib": 128, "passes": 1, "lanes": 1})
 
 
 def test_without_snapshots_it_gives_the_command(operator, admin):

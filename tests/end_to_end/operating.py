@@ -7,6 +7,7 @@ import sys
 import time
 
 import teamlore
+from tests import forking
 
 _PATIENCE = 240
 
@@ -20,7 +21,7 @@ class Processes:
     def start(self, *arguments, env=None, program=("-m", "teamlore_cli")):
         log = self._folder / f"process-{len(self._logs)}.log"
         with log.open("w") as errors:
-            process = subprocess.Popen(
+            process = forking.popen(
                 [sys.executable, *program, *arguments],
                 env={**os.environ, **(env or {})},
                 cwd=self._folder,

@@ -1,36 +1,15 @@
-import gc
-import shutil
 from dataclasses import dataclass
 
 import pytest
 
-from teamlore import Admin
 from teamlore.settings import load_settings
 from teamlore.store.database import Database
 from tests.memory.replies import state
 
 
-@pytest.fixture(autouse=True, scope="module")
-def _seldom_collected():
-    """With the default threshold, collecting garbage takes a sixth of the run."""
-    usual = gc.get_threshold()
-    gc.set_threshold(100_000)
-    yield
-    gc.set_threshold(*usual)
-
-
-@pytest.fixture(scope="session")
-def migrated(tmp_path_factory):
-    return tmp_path_factory.mktemp("migrated") / "store"
-
-
 @pytest.fixture(autouse=True)
-def _ready_store(backend, home, migrated):
-    """Every test here runs on both databases. An empty store is copied, which is quicker than a migration."""
-    if backend == "sqlite":
-        if not migrated.exists():
-            Admin(home=migrated).close()
-        shutil.copytree(migrated, home)
+def _on_both(backend):
+    """Every test here runs on both databases."""
 
 
 @pytest.fixture

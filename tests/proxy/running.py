@@ -10,6 +10,8 @@ from functools import cached_property
 
 import httpx2
 
+from tests import forking
+
 QUEUE = "We queue jobs in Redis."
 QUESTION = {"role": "user", "content": "Which queue do jobs use?"}
 PROVIDER_KEY = "provider-key-of-the-client"
@@ -20,7 +22,7 @@ class Proxying:
     def __init__(self, upstream, *arguments, env=None):
         self._stderr = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         command = ["proxy", "--upstream", upstream, "--port", "0", "--json", "--debug", *arguments]
-        self.process = subprocess.Popen(
+        self.process = forking.popen(
             [sys.executable, "-m", "teamlore_cli", *command],
             stdout=subprocess.PIPE,
             stderr=self._stderr,

@@ -17,6 +17,7 @@ from teamlore.settings import load_settings
 from teamlore_publisher import tasks
 from teamlore_publisher.rounds import Publisher, interval
 from teamlore_rewards import TOKEN
+from tests import forking
 from tests.chains import private_key
 from tests.ledger.earning import ALICE, books_of
 
@@ -39,7 +40,7 @@ def start(tmp_path):
 
     def command(*arguments, **env):
         started.append(
-            subprocess.Popen(
+            forking.popen(
                 [sys.executable, "-m", "teamlore_cli", "publisher", *arguments, "--json"],
                 env={**os.environ, "TEAMLORE_REWARD_PERIOD_SECONDS": "1", **env},
                 cwd=tmp_path / "empty",

@@ -1,34 +1,18 @@
 import itertools
-import shutil
 
 import pytest
 
-from teamlore import Admin
-from teamlore.snapshots import keys
 from tests.snapshots.machines import PASSPHRASE, Machine
 
 
-@pytest.fixture(autouse=True)
-def _cheap_keys(monkeypatch):
-    """A shard says what its keys cost, so a lower cost changes nothing else."""
-    monkeypatch.setattr(keys, "_COST", {"memory_kib": 128, "passes": 1, "lanes": 1})
-
-
-@pytest.fixture(scope="session")
-def empty_store(tmp_path_factory):
-    return tmp_path_factory.mktemp("empty") / "store"
-
-
 @pytest.fixture
-def new_machine(home, tmp_path, clock, empty_store):
-    """Each call gives another machine. An empty store is copied, which is quicker than a migration."""
-    if not empty_store.exists():
-        Admin(home=empty_store).close()
+def new_machine(home, tmp_path, clock):
+    """Each call gives another machine."""
     opened, numbers = [], itertools.count(1)
 
     def make(**where):
         if "home" not in where:
-            where["home"] = shutil.copytree(empty_store, tmp_path / f"machine-{next(numbers)}")
+            where["home"] = tmp_path / f"machine-{next(numbers)}"
         opened.append(Machine(clock, **where))
         opened[-1].home = where["home"]
         return opened[-1]

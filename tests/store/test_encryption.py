@@ -19,6 +19,7 @@ from teamlore.settings import load_settings
 from teamlore.store import converting
 from teamlore.store.database import Database
 from teamlore.store.sqlite_drivers import sqlcipher
+from tests import forking
 from tests.backups.stores import said
 from tests.backups.test_encrypted import plaintext_in
 from tests.memory.replies import refusal
@@ -48,7 +49,7 @@ def names(home):
 
 def run(script):
     head = "from teamlore.backups.encryption import *; from teamlore.settings import load_settings\n"
-    return subprocess.run([sys.executable, "-c", head + script], capture_output=True, text=True)
+    return forking.run([sys.executable, "-c", head + script])
 
 
 def test_the_commands_and_servers_need_no_flag(keychain, plain, cli, server, serve, person, home):

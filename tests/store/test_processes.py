@@ -11,6 +11,7 @@ from sqlalchemy import select
 from teamlore.settings import load_settings
 from teamlore.store import tables
 from teamlore.store.database import Database
+from tests import forking
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -44,7 +45,7 @@ for number in range(100_000):
 
 def python(program, *arguments):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen([sys.executable, "-c", program, *arguments], text=True, **pipes)
+    return forking.popen([sys.executable, "-c", program, *arguments], text=True, **pipes)
 
 
 def test_eight_processes_open_a_new_store_together_and_lose_no_write(memory_of, new_store, monkeypatch):

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import subprocess
 import sys
 import time
 import uuid
@@ -16,6 +15,7 @@ from teamlore.watching.sharing import Sharing
 from teamlore.watching.state import State
 from teamlore.watching.transcripts import ClientFolders
 from teamlore.watching.watcher import Listener, Watcher
+from tests import forking
 
 START = datetime(2026, 2, 3, 10, tzinfo=UTC)
 
@@ -153,7 +153,7 @@ class WatchProcess:
     def __init__(self, log, *arguments, env=None):
         self._log = log
         with log.open("wb") as output:
-            self.process = subprocess.Popen(
+            self.process = forking.popen(
                 [sys.executable, "-m", "teamlore_cli", "watch", *arguments],
                 stdout=output,
                 stderr=output,
