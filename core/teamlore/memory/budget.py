@@ -44,19 +44,21 @@ class Budget:
 
     def offer(self, item: Item, conflicts: Sequence[Conflict]) -> None:
         """Take the item if it fits. The best one is cut to fit, and a disputed one brings conflicts."""
-        item = shrunk(item, _ITEM_ROOM)
+        encoded = _encoded(item)
+        if len(encoded) > _ITEM_ROOM:
+            item = shrunk(item, _ITEM_ROOM)
+            encoded = _encoded(item)
         needed = [conflict for conflict in conflicts if conflict.id not in self._conflicts]
         bare = [_without_text(conflict) for conflict in needed]
-        if self._fits(len(item.text), item, *bare):
-            taken: Item | None = item
-        else:
+        if not self._fits(len(item.text), encoded + _encoded(*bare)):
             # If even the bare conflict has no room, the item's own status and conflictId still mark it.
-            taken = None if self._items else self._cut_to_fit(item, bare) or self._cut_to_fit(item, [])
-        if taken is None:
-            return
-        self._cut |= bool(taken.truncated)
-        self._items.append(taken)
-        self._spend(len(taken.text), taken)
+            cut = None if self._items else self._cut_to_fit(item, bare) or self._cut_to_fit(item, [])
+            if cut is None:
+                return
+            item, encoded = cut, _encoded(cut)
+        self._cut |= bool(item.truncated)
+        self._items.append(item)
+        self._spend(len(item.text), encoded)
         for conflict in needed:
             self.offer_conflict(conflict)
 
@@ -65,9 +67,9 @@ class Budget:
         spare = 1 - share
         for form in (conflict, _without_text(conflict)):
             text = sum(len(side.text) for side in form.sides)
-            if self._fits(text, form, spare=spare):
+            if self._fits(text, encoded := _encoded(form), spare):
                 self._conflicts[form.id] = form
-                self._spend(text, form)
+                self._spend(text, encoded)
                 return True
         return False
 
@@ -106,27 +108,31 @@ class Budget:
                 "truncated": length < len(item.text) or item.truncated,
             }
             cut = item.model_copy(update=changes)
-            if self._fits(length, cut, *beside):
+            if self._fits(length, _encoded(cut, *beside)):
                 return cut
             length = length * 9 // 10
         return None
 
-    def _fits(self, text: int, *parts: Result, spare: float = 0.0) -> bool:
-        encoded = "".join(part.to_json() + "," for part in parts)
+    def _fits(self, text: int, encoded: str = "", spare: float = 0.0) -> bool:
         tokens = self._request.max_tokens or 0
         short = {
             "maxCharacters": text > max(0.0, self._text - spare * self._request.max_characters),
             "maxTokens": len(encoded.encode()) > self._bytes - spare * tokens * BYTES_A_TOKEN,
             "reply": len(encoded) > self._reply - spare * ROOM,
         }
+        if not any(short.values()):
+            return True
         self._tight |= {name: None for name, is_short in short.items() if is_short}
-        return not any(short.values())
+        return False
 
-    def _spend(self, text: int, part: Result) -> None:
-        encoded = part.to_json() + ","
+    def _spend(self, text: int, encoded: str) -> None:
         self._text -= text
         self._reply -= len(encoded)
         self._bytes -= len(encoded.encode())
+
+
+def _encoded(*parts: Result) -> str:
+    return "".join([part.to_json() + "," for part in parts])
 
 
 def _without_text(conflict: Conflict) -> Conflict:

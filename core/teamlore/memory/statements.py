@@ -43,7 +43,8 @@ def statements(duplicates: Iterable[Stored], standings: Mapping[int, Standing]) 
         found.insert(0, Statement(plain, standings[plain[0].pk]))
     for statement in found:
         updates = {u.pk: u for version in statement.versions for u in standings[version.pk].updates}
-        statement.standing = replace(statement.standing, updates=tuple(updates.values()))
+        if updates:
+            statement.standing = replace(statement.standing, updates=tuple(updates.values()))
     return found
 
 
