@@ -1,5 +1,6 @@
 """Finds the command, runs it, and turns every failure into a message and an exit code."""
 
+import gc
 import io
 import logging
 import os
@@ -59,7 +60,12 @@ Example: teamlore demo
 
 def main() -> None:
     """The entry point."""
-    sys.exit(run(sys.argv[1:]))
+    # Imports make hundreds of thousands of lasting objects. By default the collector would go over them
+    # again and again, and once more at exit, which together is a tenth of a short command's time.
+    gc.set_threshold(50_000, 20, 20)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
 
 
 def run(arguments: list[str]) -> int:
