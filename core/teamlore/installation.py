@@ -1,7 +1,7 @@
 """An open store with what its callers share, and the checks that each transaction begins with."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ from teamlore.access.callers import Caller, Identity, no_such_workspace
 from teamlore.access.context import Context, WriteContext, reading, writing
 from teamlore.access.people import Change
 from teamlore.access.roles import require
+from teamlore.contract.results import ReindexResult
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.ledger.uses import UseLog
 from teamlore.memory.expiry import log_expiries, unlogged_expiries
@@ -20,7 +21,7 @@ from teamlore.times import Clock, system_clock, to_micros
 
 if TYPE_CHECKING:
     from teamlore.search.searcher import Searcher
-    from teamlore.search.service import SearchService
+    from teamlore.search.service import SearchService, State
 
 
 class Installation:
@@ -96,27 +97,31 @@ class Installation:
         self, identity: Identity, operation: str, workspace: str | None = None, query: str | None = None
     ) -> Iterator[tuple[Context, "Searcher"]]:
         """Read, on the terms of `reading`, with a search that has caught up. Meaning needs a `query`."""
-        from teamlore.search.service import Question, State
-
-        def state(context: Context) -> State:
-            caller = context.caller
-            return State(caller.workspace_id, caller.epoch, caller.last_event, caller.last_vector)
+        from teamlore.search.service import Question
 
         search = self.search()
         with stage("authorise"), self.reading(identity, operation, workspace) as context:
-            workspace_id, before = context.workspace_id, state(context)
+            before = _state(context)
         question = Question()
         if query:
             with stage("embed"):
                 question = search.prepare(before, query, background=self.background is not False)
         with (
             stage("wait"),
-            search.exclusive(workspace_id),
-            self.reading(identity, operation, workspace_id) as context,
+            search.exclusive(before),
+            self.reading(identity, operation, before.workspace_id) as context,
         ):
             with stage("catch_up"):
-                searcher = search.searcher(context.connection, state(context), question)
+                searcher = search.searcher(context.connection, _state(context), question)
             yield context, searcher
+
+    def reindex(
+        self, identity: Identity, progress: Callable[[int, int], None], *, prune: bool
+    ) -> ReindexResult:
+        """Bring the search of the caller's workspace up to date, now."""
+        with self.reading(identity, "recall") as context:
+            state = _state(context)
+        return self.search().reindex(state, progress, prune=prune)
 
     @contextmanager
     def writing(
@@ -153,6 +158,13 @@ class Installation:
             self._search.close()
         self.uses.close()
         self.database.close()
+
+
+def _state(context: Context) -> "State":
+    from teamlore.search.service import State
+
+    caller = context.caller
+    return State(caller.workspace_id, caller.epoch, caller.last_event, caller.last_vector)
 
 
 def _authorise(context: Context, operation: str, workspace: str | None) -> None:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
-from typing import Any, Protocol, cast
+from functools import cache
+from pkgutil import resolve_name
+from typing import Protocol, cast
 
 from teamlore.access.callers import Identity, Trusted, no_such_workspace
 from teamlore.access.context import Context, WriteContext
@@ -11,34 +13,26 @@ from teamlore.access.workspaces import administrator_of, find_workspace
 from teamlore.contract.operations import Operation, RequestT, ResultT
 from teamlore.contract.requests import ExportRequest, ImportRecord, InspectRequest, RecallRequest
 from teamlore.contract.results import ExportResult, ImportResult, RecallResult, ReindexResult
-from teamlore.formats.checking import checked_entries
 from teamlore.formats.rows import Row
 from teamlore.installation import Installation
-from teamlore.ledger.usage import report_usage
-from teamlore.memory.add import add
-from teamlore.memory.export import export
-from teamlore.memory.forget import UNSCRUBBED, forget
-from teamlore.memory.imports.importing import import_records, import_rows
-from teamlore.memory.imports.survey import Survey
-from teamlore.memory.inspect import inspect
-from teamlore.memory.merge import merge
 from teamlore.memory.recall import recall
-from teamlore.memory.resolve import resolve
 from teamlore.settings import Settings
 from teamlore.stages import stage
 from teamlore.store.database import RollBack
 from teamlore.times import Clock
 from teamlore.transport import Progress
 
-_READS: dict[str, Callable[[Context, Any], Any]] = {"inspect": inspect, "export": export}
-_WRITES: dict[str, Callable[[WriteContext, Any], Any]] = {
-    "add": add,
-    "import": import_records,
-    "merge": merge,
-    "resolve": resolve,
-    "forget": forget,
-    "usage": report_usage,
+# Each is imported at its first use. Most processes make one or two kinds of call, and somebody waits.
+_READS = {"inspect": "teamlore.memory.inspect:inspect", "export": "teamlore.memory.export:export"}
+_WRITES = {
+    "add": "teamlore.memory.add:add",
+    "import": "teamlore.memory.imports.importing:import_records",
+    "merge": "teamlore.memory.merge:merge",
+    "resolve": "teamlore.memory.resolve:resolve",
+    "forget": "teamlore.memory.forget:forget",
+    "usage": "teamlore.ledger.usage:report_usage",
 }
+_function = cache(resolve_name)
 _PROGRESS_EVERY = 200
 
 
@@ -64,20 +58,29 @@ class LocalStore:
             return cast(ResultT, inspect_trail(self._installation, self._identity_in(workspace), request))
         if name in _READS:
             with self._reading(name, workspace) as context:
-                return cast(ResultT, _READS[name](context, request))
+                return cast(ResultT, _function(_READS[name])(context, request))
+        write = _function(_WRITES[name])
         with self._writing(name, workspace) as write_context:
-            result = _WRITES[name](write_context, request)
+            result = write(write_context, request)
         if name == "forget" and not self._installation.database.scrub():
+            from teamlore.memory.forget import UNSCRUBBED
+
             result.notes.append(UNSCRUBBED)
         return cast(ResultT, result)
 
     def export_all(self, request: ExportRequest) -> ExportResult:
+        from teamlore.memory.export import export
+
         with self._reading("export", request.workspace_id) as context:
             return export(context, request, paged=False)
 
     def import_rows(
         self, rows: Callable[[], Iterable[Row]], *, dry_run: bool, progress: Progress
     ) -> ImportResult:
+        from teamlore.formats.checking import checked_entries
+        from teamlore.memory.imports.importing import import_rows
+        from teamlore.memory.imports.survey import Survey
+
         with self._reading("import", None):
             pass
 
@@ -98,10 +101,8 @@ class LocalStore:
         return result
 
     def reindex(self, progress: Progress, *, prune: bool) -> ReindexResult:
-        with self._reading("recall", None) as context:
-            workspace_id = context.workspace_id
-        return self._installation.search().reindex(
-            workspace_id, lambda done, total: progress("Embedding", done, total), prune=prune
+        return self._installation.reindex(
+            self._identity_in(None), lambda done, total: progress("Embedding", done, total), prune=prune
         )
 
     def close(self) -> None:

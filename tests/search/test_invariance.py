@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from teamlore.search.vectors import quantise
+from teamlore.store.ids import digest
 
 WORDS = [
     "cache",
@@ -40,7 +41,7 @@ def make_entries(shelf, chance, count):
             author=chance.choice(["ada", "bo", "cy"]),
             owner=chance.choice([None, None, "me", "you"]),
             occurred_at=shelf.now - chance.randrange(5) * shelf.day,
-            duplicate_key=chance.choice([None, text.encode()]),
+            duplicate_key=chance.choice([None, digest(text)]),
         )
         entries.append(entry)
         if chance.random() < 0.8:
@@ -83,10 +84,10 @@ def test_what_the_caller_may_not_see_changes_nothing(new_shelf, seed, count):
 @pytest.mark.parametrize(("seed", "count"), CASES)
 def test_dropped_replaced_and_expired_entries_change_nothing(new_shelf, seed, count):
     entries, vectors = make_entries(new_shelf(), random.Random(seed), count)
+    entries[6::9] = [replace(entry, expires_at=1) for entry in entries[6::9]]
     shelf = fill(new_shelf(), entries, vectors)
     shelf.index.drop([entry.key for entry in entries[0::9]])
     shelf.index.put([replace(entry, replaced_at=1) for entry in entries[3::9]])
-    shelf.index.put([replace(entry, expires_at=1) for entry in entries[6::9]])
     kept = [entry for entry in entries if entry.key % 3]
     assert answers(shelf) == answers(fill(new_shelf(), kept, vectors))
 

@@ -62,10 +62,8 @@ class _Run:
             return result
         if result.waiting > result.waiting_messages:
             # A record that is not embedded yet would be missed as a neighbour, and none is compared twice.
-            with self._installation.reading(self._identity, "recall") as context:
-                workspace_id = context.workspace_id
-            self._installation.search().reindex(
-                workspace_id, lambda done, total: progress("Embedding", done, total), prune=False
+            self._installation.reindex(
+                self._identity, lambda done, total: progress("Embedding", done, total), prune=False
             )
         in_a_row = 0
         for done, record_id in enumerate(waiting):

@@ -44,6 +44,11 @@ def erase_contents(context: WriteContext, writer: Writer, targets: Sequence[Stor
     for pks in batches([target.record_pk for target in targets]):
         # Terms, vectors, links, suggestions and the other aids go with the content, by cascade.
         versions = select(tables.versions.c.pk).where(tables.versions.c.record_pk.in_(pks))
+        kept = tables.index_segments.c
+        inside = versions.where(tables.versions.c.pk > kept.after, tables.versions.c.pk <= kept.through)
+        connection.execute(
+            delete(tables.index_segments).where(kept.workspace_id == context.workspace_id, inside.exists())
+        )
         connection.execute(delete(tables.contents).where(tables.contents.c.version_pk.in_(versions)))
         spoke_of = tables.receipt_records.c
         receipts = tables.receipts.c.pk.in_(select(spoke_of.receipt_pk).where(spoke_of.record_pk.in_(pks)))

@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
 from teamlore.errors import TeamloreError
 from teamlore.search.embedder import Embedder
 from teamlore.search.entries import Document
-from teamlore.search.postgres.session import Session
-from teamlore.search.postgres.unembedded import Unembedded
 from teamlore.search.terms import embedding_text
 from teamlore.store.database import BRIEFLY, PATIENCE, Database
 from teamlore.store.leases import release_lease, take_lease
@@ -24,7 +22,7 @@ BATCH = 32
 
 _LEASE = 10 * SECOND
 _HAS_VECTOR = (
-    select(vectors.c.serial)
+    select(vectors.c.version_pk)
     .where(vectors.c.version_pk == contents.c.version_pk, vectors.c.model == bindparam("model"))
     .exists()
 )
@@ -36,6 +34,9 @@ _WAITING = (
     .order_by(contents.c.version_pk)
     .limit(bindparam("limit"))
 )
+_ENDS = select(
+    func.min(contents.c.version_pk).filter(~_HAS_VECTOR.correlate(contents)), func.max(contents.c.version_pk)
+).where(contents.c.workspace_id == bindparam("workspace"))
 _AMONG = contents.c.version_pk.in_(bindparam("keys", expanding=True))
 _DOCUMENTS = select(
     *(contents.c.version_pk, contents.c.text, contents.c.type, contents.c.topic, contents.c.tags),
@@ -72,10 +73,14 @@ class Backlog:
             return []
         with self._database.read() as connection:
             if connection.dialect.name == "postgresql":
+                from teamlore.search.postgres.session import Session
+                from teamlore.search.postgres.unembedded import Unembedded
+
                 unembedded = Unembedded(Session(connection, self._workspace_id), self._embedder.identity)
                 keys = unembedded.oldest(limit, self._done_through)
                 self._done_through = keys[0] - 1 if keys else self._done_through
             else:
+                self._done_through = self._done_through or self._first_mark(connection)
                 values = {**self._values, "after": self._done_through, "limit": limit}
                 keys = list(connection.scalars(_WAITING, values))
                 # Keys grow in commit order within a workspace, so nothing can appear behind this mark.
@@ -83,6 +88,11 @@ class Backlog:
         if not keys:
             self._clear_at_event = last_event
         return keys
+
+    def _first_mark(self, connection: Connection) -> int:
+        """Found in the narrow indexes alone. The query that goes on from it reads whole rows."""
+        oldest_waiting, newest = connection.execute(_ENDS, self._values).one()
+        return int(oldest_waiting - 1 if oldest_waiting else newest or 0)
 
     def _newest(self, connection: Connection) -> int:
         newest = select(contents.c.version_pk).where(

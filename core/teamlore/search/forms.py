@@ -1,5 +1,7 @@
 """Which stored terms stand in part for a term of the question."""
 
+from collections.abc import Iterable
+
 import regex
 
 ROOT = 4
@@ -24,6 +26,12 @@ def is_relative(asked: str, held: str) -> bool:
         and len(asked) >= ROOT
         and is_word(held)
     )
+
+
+def relatives_among(asked: str, words: Iterable[str]) -> list[str]:
+    """Those that `is_relative` accepts. Hundreds of words can share a root, and most fail the first test."""
+    start = asked[: max(ROOT, len(asked) - _LONGEST_ENDING)]
+    return [word for word in words if word.startswith(start) and is_relative(asked, word)]
 
 
 def short_form(term: str) -> str:

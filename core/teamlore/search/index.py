@@ -16,6 +16,7 @@ from teamlore.search.neighbours import COMPARED_EXACTLY, closest, comparable
 from teamlore.search.pool import best_distinct
 from teamlore.search.question import Question, Term, parse_question
 from teamlore.search.ranker import Weights
+from teamlore.search.segment import Segment
 from teamlore.search.table import Table
 from teamlore.stages import stage
 
@@ -28,8 +29,16 @@ class Index:
         self._table = Table()
 
     def put(self, entries: Sequence[Entry]) -> None:
-        """Add entries, or update `owner`, `replaced_at`, `expires_at` and `duplicate_key` by key."""
+        """Add entries, or update `owner` and `replaced_at` by key."""
         self._table.put(entries)
+
+    def append(self, segment: Segment) -> None:
+        """Add entries whose keys are all new."""
+        self._table.append(segment)
+
+    def restate(self, changes: Sequence[tuple[int, str | None, int | None]]) -> None:
+        """Set the `owner` and `replaced_at` of entries by key. Unknown keys are ignored."""
+        self._table.restate([change for change in changes if change[0] in self._table.row_of])
 
     def drop(self, keys: Iterable[int]) -> None:
         """Take entries out of results and statistics for good."""
@@ -70,7 +79,7 @@ class Index:
         table = self._table
         with stage("candidates"):
             source = _Filtered(table, where)
-            view, is_message = source.view, table.holds("type", [MESSAGE])
+            view, is_message = source.view, table.flags("is_message")
             rows = np.flatnonzero(view.admitted)
             keys, records, groups, times = (
                 table.ints(name)[rows] for name in ("key", "record", "group", "occurred_at")
@@ -139,7 +148,7 @@ class _Filtered:
     def gather(
         self, question: Question, vector: NDArray[np.floating] | None, limit: int, *, messages: bool
     ) -> Gathered | None:
-        of_kind = self._table.holds("type", [MESSAGE]) == messages
+        of_kind = self._table.flags("is_message") == messages
         if not (of_kind & (self.view.wanted if messages else self.view.admitted)).any():
             return None
         return Gathering(self._table, self.view, question, messages=messages).gathered(

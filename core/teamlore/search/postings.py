@@ -2,105 +2,118 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain, count, islice
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from teamlore.search.arrays import Ints, with_room
-from teamlore.search.forms import ROOT, is_other_form, is_relative, is_word, short_form
-from teamlore.search.terms import PREFIXES, TRAITS
+from teamlore.search.arrays import Ints, distinct
+from teamlore.search.forms import ROOT, is_other_form, relatives_among, short_form
+from teamlore.search.segment import Segment, term_numbers
 
-_ROW_BITS = 32
-_ROW_MASK = (1 << _ROW_BITS) - 1
-_ROWS_AT_ONCE = 2000
+# A run of so many postings is merged no further, which bounds the pause and the memory of a merge.
+_FULL = 4_000_000
 
 
-class _Segment(NamedTuple):
-    codes: Ints
-    """A term's number in the high bits and a row in the low ones, sorted."""
+class _Run(NamedTuple):
+    numbers: Ints
+    """Of its terms, in order."""
+    starts: Ints
+    """Where each term's rows begin, and where the last one's end."""
+    rows: NDArray[np.int32]
     counts: NDArray[np.uint8]
 
 
 class Postings:
-    """Each batch is a sorted segment. Segments of like size merge, so there are only a few."""
+    """Runs of like size merge, so there are only a few. That waits for a question, so a load merges once."""
 
     def __init__(self) -> None:
-        self._numbers: defaultdict[str, int] = defaultdict(count(len(TRAITS)).__next__)
-        self._numbers.update({trait: number for number, trait in enumerate(TRAITS)})
-        self._is_content = np.zeros(len(TRAITS), np.bool_)
+        self._known: set[str] = set()
         self._by_root: defaultdict[str, list[str]] = defaultdict(list)
         self._by_short_form: defaultdict[str, list[str]] = defaultdict(list)
-        self._segments: list[_Segment] = []
+        self._runs: list[_Run] = []
+        self._new: list[_Run] = []
 
-    def add(self, first_row: int, texts: Sequence[str]) -> tuple[Ints, Ints]:
-        """Index the stored terms of new rows. Gives each row's length, and its traits as bits."""
-        known = len(self._numbers)
-        sizes: list[int] = []
-        batches = []
-        for start in range(0, len(texts), _ROWS_AT_ONCE):
-            split = [text.split() for text in texts[start : start + _ROWS_AT_ONCE]]
-            sizes += map(len, split)
-            batches.append(np.fromiter(map(self._numbers.__getitem__, chain.from_iterable(split)), np.int64))
-        self._learn_terms(known)
-        numbers = np.concatenate(batches)
-        rows = np.repeat(np.arange(len(texts)), sizes)
-
-        is_trait = numbers < len(TRAITS)
-        traits = np.bincount(rows[is_trait], 1 << numbers[is_trait], len(texts)).astype(np.int64)
-        lengths = np.bincount(rows[self._is_content[numbers]], minlength=len(texts))
-        codes, counts = np.unique((numbers << _ROW_BITS | rows + first_row)[~is_trait], return_counts=True)
-        self._append(_Segment(codes, np.minimum(counts, 255).astype(np.uint8)))
-        return lengths, traits
+    def add(self, first_row: int, segment: Segment) -> None:
+        """Index the terms of rows that follow all earlier ones."""
+        for word in filterfalse(self._known.__contains__, segment.words):
+            self._by_root[word[:ROOT]].append(word)
+        for form in filterfalse(self._known.__contains__, segment.forms):
+            self._by_short_form[short_form(form)].append(form)
+        self._known.update(segment.words, segment.forms)
+        rows = segment.holders.astype(np.int32) + first_row
+        self._new.append(_Run(segment.terms, _starts(segment.sizes), rows, segment.counts))
+        if _size(self._new) >= _FULL:
+            self._settle()
 
     def find(self, term: str) -> tuple[Ints, NDArray[np.uint8]]:
         """The rows that hold a term, in order, and how often each does."""
-        rows, counts = [np.zeros(0, np.int64)], [np.zeros(0, np.uint8)]
-        number = self._numbers.get(term)
-        if number is not None:
-            bounds = np.array([number, number + 1], np.int64) << _ROW_BITS
-            for segment in self._segments:
-                start, stop = segment.codes.searchsorted(bounds).tolist()
-                if stop > start:
-                    rows.append(segment.codes[start:stop])
-                    counts.append(segment.counts[start:stop])
-        return np.concatenate(rows) & _ROW_MASK, np.concatenate(counts)
+        spans = self._spans([term])
+        counts = [np.zeros(0, np.uint8), *(run.counts[span] for run, span in spans)]
+        return _rows(spans), np.concatenate(counts)
 
     def find_relatives(self, word: str) -> Ints:
         """The rows with a relative of this word."""
-        others = self._by_root.get(word[:ROOT], ())
-        return self._rows_of([self._numbers[other] for other in others if is_relative(word, other)])
+        return _rows(self._spans(relatives_among(word, self._by_root.get(word[:ROOT], ()))))
 
     def find_other_forms(self, identifier: str) -> Ints:
         """The rows with another form of this hash or version."""
         others = self._by_short_form.get(short_form(identifier), ())
-        return self._rows_of([self._numbers[other] for other in others if is_other_form(identifier, other)])
+        return _rows(self._spans([other for other in others if is_other_form(identifier, other)]))
 
-    def _rows_of(self, numbers: list[int]) -> Ints:
-        found = [np.zeros(0, np.int64)]
-        if numbers:
-            bounds = (np.array(numbers, np.int64)[:, None] + (0, 1)) << _ROW_BITS
-            for segment in self._segments:
-                spans = segment.codes.searchsorted(bounds).tolist()
-                found += [segment.codes[start:stop] for start, stop in spans if stop > start]
-        return np.concatenate(found) & _ROW_MASK
+    def _spans(self, terms: Sequence[str]) -> list[tuple[_Run, slice]]:
+        if not terms:
+            return []
+        if self._new:
+            self._settle()
+        numbers = term_numbers(terms)
+        return [
+            (run, slice(run.starts[first], run.starts[past]))
+            for run in self._runs
+            for first, past in zip(
+                run.numbers.searchsorted(numbers).tolist(),
+                run.numbers.searchsorted(numbers, "right").tolist(),
+                strict=True,
+            )
+            if past > first
+        ]
 
-    def _learn_terms(self, known: int) -> None:
-        new = list(islice(reversed(self._numbers), len(self._numbers) - known))[::-1]
-        self._is_content = with_room(self._is_content, len(self._numbers))
-        self._is_content[known : len(self._numbers)] = [not term.startswith(PREFIXES) for term in new]
-        for term in new:
-            if is_word(term):
-                self._by_root[term[:ROOT]].append(term)
-            elif start := short_form(term):
-                self._by_short_form[start].append(term)
+    def _settle(self) -> None:
+        merging, self._new = self._new, []
+        while self._runs and len(self._runs[-1].rows) < min(4 * _size(merging), _FULL):
+            merging.insert(0, self._runs.pop())
+        self._runs.append(_merged(merging) if len(merging) > 1 else merging[0])
 
-    def _append(self, segment: _Segment) -> None:
-        while self._segments and len(self._segments[-1].codes) <= 4 * len(segment.codes):
-            earlier = self._segments.pop()
-            codes = np.concatenate([earlier.codes, segment.codes])
-            order = codes.argsort(kind="stable")
-            segment = _Segment(codes[order], np.concatenate([earlier.counts, segment.counts])[order])
-        if len(segment.codes):
-            self._segments.append(segment)
+
+def _merged(runs: Sequence[_Run]) -> _Run:
+    """Runs in the order of their rows, as one. Each posting's place is worked out, so none is sorted."""
+    numbers = distinct(np.concatenate([run.numbers for run in runs]))
+    places = [numbers.searchsorted(run.numbers) for run in runs]
+    totals = np.zeros(len(numbers), np.int64)
+    for run, place in zip(runs, places, strict=True):
+        totals[place] += np.diff(run.starts)
+    starts = _starts(totals)
+    merged = _Run(numbers, starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.uint8))
+    free = starts[:-1].copy()
+    for run, place in zip(runs, places, strict=True):
+        sizes = np.diff(run.starts)
+        targets = np.repeat(free[place] - run.starts[:-1], sizes)
+        targets += np.arange(len(targets))
+        merged.rows[targets], merged.counts[targets] = run.rows, run.counts
+        free[place] += sizes
+    return merged
+
+
+def _starts(sizes: NDArray[np.integer]) -> Ints:
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=starts[1:])
+    return starts
+
+
+def _size(runs: Sequence[_Run]) -> int:
+    return sum(len(run.rows) for run in runs)
+
+
+def _rows(spans: Sequence[tuple[_Run, slice]]) -> Ints:
+    return np.concatenate([np.zeros(0, np.int64), *(run.rows[span] for run, span in spans)])

@@ -4,11 +4,11 @@ import atexit
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -22,14 +22,16 @@ from teamlore.search.embedder import Embedder
 from teamlore.search.entries import Filter, Ranking
 from teamlore.search.follower import Follower
 from teamlore.search.index import Index
+from teamlore.search.kept import SEGMENT, KeptSegments
 from teamlore.search.model_source import model_source
-from teamlore.search.postgres.index import DatabaseIndex
-from teamlore.search.postgres.scope import READ_WHOLE
 from teamlore.search.ranker import load_weights
 from teamlore.search.searcher import Searcher
 from teamlore.store.database import BRIEFLY, Database, batches
 from teamlore.store.ids import new_id
 from teamlore.store.tables import workspaces
+
+if TYPE_CHECKING:
+    from teamlore.search.postgres.index import DatabaseIndex
 
 _SMALL_BACKLOG = 300
 """A recall embeds up to this many waiting versions first, which takes a few seconds at most."""
@@ -65,8 +67,9 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class _IndexSearcher:
-    index: Index | DatabaseIndex
+    index: "Index | DatabaseIndex"
     question: Question
+    counts_up_to: int | None = None
 
     def search(self, query: str, where: Filter, limit: int) -> Ranking:
         return self.index.search(query, self.question.vector, where, limit)
@@ -96,7 +99,7 @@ class _IndexSearcher:
         if self.question.why_no_model:
             return [_by_words_alone(self.question.why_no_model)]
         if waiting := self.index.unembedded(where):
-            more = " or more" if isinstance(self.index, DatabaseIndex) and waiting == READ_WHOLE else ""
+            more = " or more" if waiting == self.counts_up_to else ""
             return [
                 f"Records not embedded yet, and so matched by words only: {waiting}{more}. "
                 "A running server catches up; so does teamlore reindex."
@@ -122,6 +125,7 @@ class SearchService:
         self._locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._followers: dict[str, Follower] = {}
         self._backlogs: dict[str, Backlog] = {}
+        self._kept_at: dict[str, int] = {}
         self._swept_at = time.monotonic()
         self._stopping = threading.Event()
         self._worker: threading.Thread | None = None
@@ -142,12 +146,21 @@ class SearchService:
             self.start_worker()
         return Question(embedder.embed_query(query), embedder.identity)
 
-    def exclusive(self, workspace_id: str) -> AbstractContextManager[object]:
+    @contextmanager
+    def exclusive(self, state: State) -> Iterator[None]:
         """Take it before the transaction begins, or an index in memory could be ahead of what that sees."""
         if self._in_database:
-            return nullcontext()
+            yield
+            return
         with self._guard:
-            return self._locks.setdefault(workspace_id, threading.Lock())
+            lock = self._locks.setdefault(state.workspace_id, threading.Lock())
+        with lock:
+            follower = self._followers.get(state.workspace_id)
+            if follower is None or follower.epoch != state.epoch:
+                self._keep_segments(state)
+            yield
+            if follower := self._followers.get(state.workspace_id):
+                follower.kept.mend(self._database)
 
     def searcher(self, connection: Connection, state: State, question: Question) -> Searcher:
         """The workspace's search, as of this transaction. Use it only inside `exclusive`."""
@@ -155,9 +168,12 @@ class SearchService:
         if time.monotonic() - self._swept_at >= _SWEEP_SECONDS:
             self._drop_void(connection)
         if self._in_database:
-            return _IndexSearcher(
-                DatabaseIndex(connection, workspace_id, self._weights, question.model), question
-            )
+            # Imported late, as its driver would add a tenth of a second to every start on SQLite.
+            from teamlore.search.postgres.index import DatabaseIndex
+            from teamlore.search.postgres.scope import READ_WHOLE
+
+            index = DatabaseIndex(connection, workspace_id, self._weights, question.model)
+            return _IndexSearcher(index, question, READ_WHOLE)
         # Taken out while it works, so that a failure cannot leave a half-updated index behind.
         with self._guard:
             follower = self._followers.pop(workspace_id, None)
@@ -168,16 +184,13 @@ class SearchService:
             self._followers[workspace_id] = follower
         return _IndexSearcher(follower.index, question)
 
-    def reindex(
-        self, workspace_id: str, progress: Callable[[int, int], None], *, prune: bool
-    ) -> ReindexResult:
+    def reindex(self, state: State, progress: Callable[[int, int], None], *, prune: bool) -> ReindexResult:
         """Embed all that waits, now. `prune` then drops the vectors of other models."""
+        self._keep_segments(state)
         embedder = self._source.get(None)
         if embedder is None:
             return ReindexResult(embedded=0, notes=[_by_words_alone(self._source.why_not)])
-        with self._database.read() as connection:
-            epoch = connection.scalar(select(workspaces.c.epoch).where(workspaces.c.id == workspace_id))
-        backlog = Backlog(self._database, workspace_id, epoch or 0, embedder)
+        backlog = Backlog(self._database, state.workspace_id, state.epoch, embedder)
         waiting = backlog.waiting(_EVERYTHING, _EVERYTHING)
         embedded = 0
         try:
@@ -232,6 +245,8 @@ class SearchService:
 
     def _take_turn(self, state: State, embedder: Embedder) -> bool:
         """Embed some of a workspace's backlog, unless another process is. True if more may wait."""
+        if state.last_event - self._kept_at.get(state.workspace_id, 0) >= SEGMENT // 2:
+            self._keep_segments(state)
         backlog = self._backlog(state, embedder)
         keys = backlog.waiting(state.last_event, _BATCHES_A_TURN * BATCH)
         leased = False
@@ -248,6 +263,12 @@ class SearchService:
         if leased:
             backlog.release(self._holder)
         return leased
+
+    def _keep_segments(self, state: State) -> None:
+        # Each version has an event, so a shorter log cannot fill a segment.
+        if not self._in_database and state.last_event >= SEGMENT:
+            self._kept_at[state.workspace_id] = state.last_event
+            KeptSegments(state.workspace_id, state.epoch).complete(self._database)
 
     def _backlog(self, state: State, embedder: Embedder) -> Backlog:
         with self._guard:

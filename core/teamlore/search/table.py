@@ -1,32 +1,33 @@
 """The entries of an index as columns, and which of them a filter lets through."""
 
+from array import array
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from teamlore.contract.fields import MESSAGE
-from teamlore.search.arrays import Bools, Floats, Ints, with_room
+from teamlore.search.arrays import Bools, Floats, Ints, distinct, with_room
 from teamlore.search.entries import Entry, Filter
 from teamlore.search.pool import name_words
 from teamlore.search.postings import Postings
+from teamlore.search.segment import NAMED, NEVER, NUMBERED, Segment
 from teamlore.search.vectors import Vectors
 
-_NEVER = np.iinfo(np.int64).max
-_NONE = 0
 # Past this many new rows, sorting all of them again is quicker than placing each.
 _PLACED_ONE_BY_ONE = 200
 
 _COLUMNS = {
-    **dict.fromkeys(("key", "record", "occurred_at", "stored_at", "replaced_at", "expires_at"), np.int64),
-    **dict.fromkeys(("group", "topic", "thread", "speaker"), np.int64),
-    **dict.fromkeys(("owner", "type", "project", "author_id", "author", "length", "traits"), np.int32),
-    **dict.fromkeys(("present", "has_fact", "embedded"), np.bool_),
+    **dict.fromkeys((*NUMBERED, "group", "thread"), np.int64),
+    **dict.fromkeys((*NAMED, "length", "traits"), np.int32),
+    **dict.fromkeys(("present", "current", "is_shared", "is_message", "has_fact", "embedded"), np.bool_),
     "confidence": np.float64,
 }
+_COPIED = (*NUMBERED, "length", "traits", "has_fact", "confidence")
 
 
 class View(NamedTuple):
@@ -49,14 +50,15 @@ class Table:
         self.row_of: dict[int, int] = {}
         self.postings = Postings()
         self.vectors = Vectors()
-        self.timeline: Ints = np.zeros(0, np.int64)
-        """The rows of messages, thread by thread and in order of time. A thread is a project's topic."""
         self._columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _COLUMNS.items()}
-        self._codes: dict[str | None, int] = {None: _NONE}
-        self._threads: dict[tuple[str | None, str], int] = {}
+        self._codes: defaultdict[str | None, int] = defaultdict(count().__next__)
+        self._threads: defaultdict[int, int] = defaultdict(count().__next__)
         self._groups: dict[bytes, int] = {}
-        self._tagged: defaultdict[str, list[int]] = defaultdict(list)
+        self._tagged: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
         self._speakers: defaultdict[str, set[int]] = defaultdict(set)
+        self._expiring: Ints = np.zeros(0, np.int64)
+        self._timeline: Ints = np.zeros(0, np.int64)
+        self._placed = 0
 
     def ints(self, name: str) -> Ints:
         return self._columns[name][: self.size]
@@ -72,32 +74,76 @@ class Table:
         """The rows of the keys that are known."""
         return np.array([self.row_of[key] for key in keys if key in self.row_of], np.int64)
 
+    @property
+    def timeline(self) -> Ints:
+        """The rows of messages, thread by thread and in order of time. A thread is a project's topic."""
+        if self._placed < self.size:
+            self._extend_timeline(np.flatnonzero(self.flags("is_message")[self._placed :]) + self._placed)
+            self._placed = self.size
+        return self._timeline
+
     def put(self, entries: Sequence[Entry]) -> None:
-        latest = list({entry.key: entry for entry in entries}.values())
-        new = [entry for entry in latest if entry.key not in self.row_of]
-        if new:
-            self._append(new)
-        self._write(
-            self.rows(entry.key for entry in latest),
-            owner=self._encode([entry.owner for entry in latest]),
-            replaced_at=[_NEVER if entry.replaced_at is None else entry.replaced_at for entry in latest],
-            expires_at=[_NEVER if entry.expires_at is None else entry.expires_at for entry in latest],
-            group=[self._group(entry) for entry in latest],
-        )
+        latest = {entry.key: entry for entry in entries}.values()
+        self.restate([(e.key, e.owner, e.replaced_at) for e in latest if e.key in self.row_of])
+        if new := [entry for entry in latest if entry.key not in self.row_of]:
+            self.append(Segment.of(new))
+
+    def restate(self, changes: Sequence[tuple[int, str | None, int | None]]) -> None:
+        """Set all that can change of known entries: by key, the owner and when it was replaced."""
+        if not changes:
+            return
+        keys, owners, times = zip(*changes, strict=True)
+        rows = self.rows(keys)
+        self.ints("owner")[rows] = [self._codes[owner] for owner in owners]
+        self.ints("replaced_at")[rows] = [NEVER if at is None else at for at in times]
+        self._derive(rows)
+
+    def append(self, segment: Segment) -> None:
+        """Add entries whose keys are all new."""
+        first, given = self.size, segment.rows
+        self.size += len(given)
+        new, numbered = slice(first, self.size), list(range(first, self.size))
+        self._columns = columns = {name: with_room(held, self.size) for name, held in self._columns.items()}
+        self.vectors.reserve(self.size)
+        self.postings.add(first, segment)
+        self.row_of.update(zip(given["key"].tolist(), numbered, strict=True))
+
+        codes = np.array([self._codes[name] for name in segment.names], np.int64)
+        for name in _COPIED:
+            columns[name][new] = given[name]
+        for name in NAMED:
+            columns[name][new] = codes[given[name]]
+        columns["present"][new] = True
+        columns["is_message"][new] = columns["type"][new] == self._codes[MESSAGE]
+        self._derive(new)
+        threads = codes[given["project"]] << 32 | codes[given["topic"]]
+        columns["thread"][new] = list(map(self._threads.__getitem__, threads.tolist()))
+        # A group is named by the first row that said the same thing.
+        said = zip(given["duplicate_key"].tolist(), numbered, strict=True)
+        columns["group"][new] = [self._groups.setdefault(key, row) if key else row for key, row in said]
+
+        if len(expiring := np.flatnonzero(given["expires_at"] != NEVER)):
+            self._expiring = np.concatenate([self._expiring, expiring + first])
+        for row, tag in zip(segment.tags[:, 0].tolist(), codes[segment.tags[:, 1]].tolist(), strict=True):
+            self._tagged[tag].append(first + row)
+        for speaker in distinct(given["speaker"]).tolist():
+            for word in name_words(segment.names[speaker] or ""):
+                self._speakers[word].add(int(codes[speaker]))
 
     def drop(self, keys: Iterable[int]) -> None:
         rows = np.array([self.row_of.pop(key) for key in keys if key in self.row_of], np.int64)
-        self.flags("present")[rows] = False
+        self.flags("present")[rows] = self.flags("current")[rows] = False
         self.vectors.clear(rows)
 
     def view(self, where: Filter) -> View:
         moment = where.moment
-        current = self.flags("present") & (self.ints("expires_at") > moment)
         if where.as_of is None:
-            current &= self.ints("replaced_at") == _NEVER
+            current = self.flags("current").copy()
         else:
-            current &= (self.ints("stored_at") <= moment) & (self.ints("replaced_at") > moment)
-        shared = current & self.holds("owner", [None])
+            current = self.flags("present") & (self.ints("stored_at") <= moment)
+            current &= self.ints("replaced_at") > moment
+        current[self._expiring[self.ints("expires_at")[self._expiring] <= moment]] = False
+        shared = current & self.flags("is_shared")
         visible = current if where.owners is None else shared | (current & self.holds("owner", where.owners))
         wanted = self._narrow(visible.copy(), where)
         return View(visible, shared, wanted, wanted & self.holds("type", where.types))
@@ -128,74 +174,27 @@ class Table:
             wanted &= self.ints("occurred_at") <= where.until
         for tag in where.tags:
             tagged = np.zeros(self.size, np.bool_)
-            tagged[self._tagged.get(tag, [])] = True
+            tagged[np.array(self._tagged.get(self._codes.get(tag, -1), ()), np.int64)] = True
             wanted &= tagged
         return wanted
 
-    def _append(self, entries: Sequence[Entry]) -> None:
-        first = self.size
-        self.size += len(entries)
-        self._columns = {name: with_room(column, self.size) for name, column in self._columns.items()}
-        self.vectors.reserve(self.size)
-        rows = np.arange(first, self.size)
-        lengths, traits = self.postings.add(first, [entry.terms for entry in entries])
-        speakers = [entry.claimed_author or entry.author for entry in entries]
-        threads = self._threads
-        self._write(
-            rows,
-            key=[entry.key for entry in entries],
-            record=[entry.record for entry in entries],
-            type=self._encode([entry.type for entry in entries]),
-            topic=self._encode([entry.topic for entry in entries]),
-            project=self._encode([entry.project for entry in entries]),
-            thread=[threads.setdefault((entry.project, entry.topic), len(threads)) for entry in entries],
-            author_id=self._encode([entry.author_id for entry in entries]),
-            author=self._encode([entry.author for entry in entries]),
-            speaker=self._encode(speakers),
-            occurred_at=[entry.occurred_at for entry in entries],
-            stored_at=[entry.stored_at for entry in entries],
-            confidence=[np.nan if entry.confidence is None else entry.confidence for entry in entries],
-            has_fact=[entry.has_fact for entry in entries],
-            length=lengths,
-            traits=traits,
-            present=True,
-        )
-        for row, entry in enumerate(entries, first):
-            self.row_of[entry.key] = row
-            for tag in entry.tags:
-                self._tagged[tag].append(row)
-        for speaker in set(speakers):
-            for word in name_words(speaker):
-                self._speakers[word].add(self._codes[speaker])
-        self._extend_timeline(rows[[entry.type == MESSAGE for entry in entries]])
+    def _derive(self, rows: Ints | slice) -> None:
+        """Flags that spare each question a scan of wider columns."""
+        self.flags("current")[rows] = self.ints("replaced_at")[rows] == NEVER
+        self.flags("is_shared")[rows] = self.ints("owner")[rows] == self._codes[None]
 
     def _extend_timeline(self, rows: Ints) -> None:
         if not len(rows):
             return
         order = [self.ints(name) for name in ("thread", "occurred_at", "record", "key")]
         if len(rows) > _PLACED_ONE_BY_ONE:
-            rows = np.concatenate([self.timeline, rows])
-            self.timeline = rows[np.lexsort([column[rows] for column in reversed(order)])]
+            rows = np.concatenate([self._timeline, rows])
+            self._timeline = rows[np.lexsort([column[rows] for column in reversed(order)])]
             return
 
         def position(row: int) -> list[int]:
             return [column.item(row) for column in order]
 
         new = sorted(rows.tolist(), key=position)
-        places = [bisect(self.timeline, position(row), key=position) for row in new]
-        self.timeline = np.insert(self.timeline, places, new)
-
-    def _group(self, entry: Entry) -> int:
-        """The first row that said the same thing."""
-        row = self.row_of[entry.key]
-        return row if entry.duplicate_key is None else self._groups.setdefault(entry.duplicate_key, row)
-
-    def _encode(self, names: Sequence[str | None]) -> list[int]:
-        codes = self._codes
-        for name in dict.fromkeys(names):
-            codes.setdefault(name, len(codes))
-        return [codes[name] for name in names]
-
-    def _write(self, rows: Ints, **columns: object) -> None:
-        for name, values in columns.items():
-            self._columns[name][rows] = values
+        places = [bisect(self._timeline, position(row), key=position) for row in new]
+        self._timeline = np.insert(self._timeline, places, new)

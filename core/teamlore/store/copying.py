@@ -11,6 +11,7 @@ from teamlore.store.database import lock_installation
 from teamlore.store.tables import metadata, store_facts, workspaces
 
 _BATCH = 500
+_COPIED = [table for table in metadata.sorted_tables if not table.info.get("derived")]
 
 
 def streamed(
@@ -22,10 +23,10 @@ def streamed(
 
 
 def row_counts(connection: Connection) -> dict[str, int]:
-    """How many rows each table has."""
+    """How many rows each copied table has."""
     return {
         table.name: connection.execute(select(func.count()).select_from(table)).scalar_one()
-        for table in metadata.sorted_tables
+        for table in _COPIED
     }
 
 
@@ -46,7 +47,7 @@ def replace_rows(source: Connection, target: Connection) -> None:
     # Not TRUNCATE, which would show empty tables to a read that began earlier.
     for table in reversed(metadata.sorted_tables):
         target.execute(delete(table))
-    for table in metadata.sorted_tables:
+    for table in _COPIED:
         names = [column.name for column in table.columns]
         for rows in streamed(source, select(table).order_by(*table.primary_key)):
             try:

@@ -3,7 +3,7 @@
 A `pk` is a number that means nothing outside this store; an `id` is public and travels with exports.
 Times are microseconds since the epoch. `owner_id` is the one member who may see a row, or null when
 the workspace shares it. What a writer said is only in `contents`, `rulings` and a tombstone's reason,
-and may be quoted in `suggestions`.
+and may be quoted in `suggestions`. Its words are also in `index_segments`.
 
 The classes declare the tables. Queries use the `Table` objects at the end: an operation is a few
 statements on an agent's critical path, and gains nothing from an identity map.
@@ -237,6 +237,20 @@ class Vector(Declared, table=True):
     embedding: bytes
 
 
+class IndexSegment(Declared, table=True):
+    """A workspace's versions with keys past `after` and up to `through`, as SQLite's index takes them in.
+
+    It is made from `contents`, holds their terms, and goes when any of them does. No copy takes it along.
+    """
+
+    __tablename__ = "index_segments"
+    __table_args__ = ({"info": {"derived": True}},)
+    workspace_id: str = part_of("workspaces.id", key=True)
+    through: int = big(primary_key=True)
+    after: int = big()
+    data: bytes
+
+
 class Enrichment(Declared, table=True):
     """When a language model was last asked about a version. It is asked until the version is `done`."""
 
@@ -393,6 +407,7 @@ links = table_of(Link)
 fact_words = table_of(FactWord)
 expiries = table_of(Expiry)
 vectors = table_of(Vector)
+index_segments = table_of(IndexSegment)
 enrichments = table_of(Enrichment)
 suggestions = table_of(Suggestion)
 conflicts = table_of(Conflict)
