@@ -5,7 +5,7 @@ TS_CLIENT := tests/mcp/typescript
 SOLIDITY := contracts/node_modules/.installed
 ARLOCAL := tests/arweave/node/node_modules
 
-.PHONY: demo test lint docs bench pins install dev services contracts slither
+.PHONY: demo test lint docs bench compare peers pins install dev services contracts slither
 
 demo: install
 	$(BIN)/teamlore demo
@@ -45,6 +45,12 @@ bench: dev $(SOLIDITY)
 	$(BIN)/python -m benchmarks.encryption
 	$(BIN)/python -m benchmarks.rewards
 
+# SIZE=full is the one that docs/comparison.md shows.
+SIZE ?= quick
+compare: dev services peers
+	$(BIN)/python -m benchmarks.compare --size $(SIZE)
+
+peers: .venv/peers/.installed
 install: .venv/.installed
 dev: .venv/.dev-installed
 
@@ -63,6 +69,18 @@ dev: .venv/.dev-installed
 .venv/slither/.installed: requirements/slither.txt | .venv/.installed
 	$(PYTHON) -m venv .venv/slither
 	.venv/slither/bin/python -m pip install --quiet -r requirements/slither.txt
+	@touch $@
+
+# Mem0, MemPalace and Chroma. Mem0's hybrid search needs spaCy's English model, which pip's index lacks.
+.venv/peers/.installed: requirements/peers.txt | .venv/.installed
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install --quiet -r requirements/peers.txt
+	@if command -v micromamba >/dev/null; then \
+		micromamba create --quiet --yes --no-deps -p "$$PWD/.venv/peers/spacy" -c conda-forge spacy-model-en_core_web_sm=3.8.0 && \
+		cp -R .venv/peers/spacy/en_core_web_sm* .venv/peers/lib/python3*/site-packages/; \
+	else \
+		.venv/peers/bin/python -m spacy download en_core_web_sm-3.8.0 --direct; \
+	fi
 	@touch $@
 
 # PostgreSQL with pgvector, Redis, Compose and Caddy. TEST_PROGRAMS names a folder that has them already.
@@ -88,3 +106,4 @@ pins:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra chain --extra encryption --group build -o requirements/run.txt
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --all-extras --group build --group dev -c requirements/run.txt -o requirements/dev.txt
 	echo slither-analyzer | uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate - -o requirements/slither.txt
+	printf '%s\n' 'mem0ai[nlp]' fastembed mempalace chromadb | uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate - -o requirements/peers.txt
