@@ -1,6 +1,9 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
+
+from teamlore.search.arrays import leading
 
 
 @pytest.mark.parametrize(
@@ -92,3 +95,22 @@ def test_topics_come_biggest_first(plain):
 def test_an_empty_index_answers(plain):
     assert plain.search("cache").hits == plain.index.briefing(plain.where(), 5).hits == []
     assert plain.index.topics(plain.where(), 5) == []
+
+
+@pytest.mark.parametrize("size", [0, 50, 5_000, 60_000])
+@pytest.mark.parametrize("shape", ["spread", "few levels", "mostly zero", "best on the stride", "rising"])
+def test_the_leading_scores_hold_the_best_and_all_their_equals(size, shape):
+    chance = np.random.default_rng(size)
+    scores = {
+        "spread": chance.random(size),
+        "few levels": chance.integers(0, 4, size).astype(np.uint8),
+        "mostly zero": chance.random(size) * (chance.random(size) < 0.001),
+        "best on the stride": chance.random(size) + 5 * (np.arange(size) % 31 == 0),
+        "rising": np.arange(size),
+    }[shape]
+    bar = min(sorted(scores[scores > 0])[-100:], default=1)
+
+    found = leading(scores, 100)
+
+    assert set(np.flatnonzero(scores >= bar)) <= set(found)
+    assert (scores[found] > 0).all()

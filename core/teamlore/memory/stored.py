@@ -110,7 +110,7 @@ class Stored:
 
 def load(context: Context, statement: Select[*tuple[Any, ...]], **values: Any) -> list[Stored]:
     """Run a narrowed `VERSIONS`. It applies no visibility."""
-    return [_stored(row) for row in context.connection.execute(statement, values)]
+    return [_stored(row) for row in context.connection.execute(statement, values).all()]
 
 
 def load_keyed(

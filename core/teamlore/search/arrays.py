@@ -10,6 +10,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
+_STRIDE = 31
 
 
 def with_room(array: NDArray[_Scalar], size: int, axis: int = 0) -> NDArray[_Scalar]:
@@ -31,6 +32,19 @@ def best(scores: NDArray[np.number], ties: Ints, count: int) -> Ints:
     above, level = np.flatnonzero(scores > cut), np.flatnonzero(scores == cut)
     room = count - len(above)
     return np.concatenate([above, level[np.argpartition(ties[level], -room)[-room:]]])
+
+
+def leading(scores: NDArray[np.number], count: int) -> Ints:
+    """Where the `count` highest positive scores are, with their equals and some others, in order.
+
+    A sample sets the bar, which spares a large array a partition.
+    """
+    sample, expected = scores[::_STRIDE], 2 * count // _STRIDE + 8
+    if len(sample) > 4 * expected and (bar := np.partition(sample, -expected)[-expected]) > 0:
+        found = np.flatnonzero(scores >= bar)
+        if len(found) >= count:
+            return found
+    return np.flatnonzero(scores > 0)
 
 
 def distinct(values: Ints) -> Ints:

@@ -1,9 +1,12 @@
 """Choosing candidates from the in-memory table: the best by words, the best by meaning, and neighbours."""
 
+from functools import cached_property
+from typing import NamedTuple, get_args
+
 import numpy as np
 from numpy.typing import NDArray
 
-from teamlore.contract.fields import MESSAGE
+from teamlore.contract.fields import RecordType
 from teamlore.search import authors
 from teamlore.search.answering import Gathered
 from teamlore.search.arrays import Bools, Floats, Ints, best, distinct
@@ -13,8 +16,9 @@ from teamlore.search.pool import (
     RELATIVE_COUNT,
     Holders,
     Pool,
+    best_positive,
     counts_and_answers,
-    holders_among,
+    holders_at,
     locate,
     seed_count,
     type_named,
@@ -24,13 +28,45 @@ from teamlore.search.table import Table, View
 from teamlore.search.terms import LABEL
 
 _COMPARED_EXACTLY = 400
+_TYPES = frozenset(get_args(RecordType))
+
+
+class _Held(NamedTuple):
+    """Where a term is in the whole table, whoever may see it."""
+
+    rows: Ints
+    counts: NDArray[np.uint8]
+    related: Ints
+    labelled: Ints
+
+
+class Lookup:
+    """What one question finds in the table. Both kinds of entry draw on it."""
+
+    def __init__(self, table: Table, question: Question, vector: NDArray[np.floating] | None) -> None:
+        self.table = table
+        self.question = question
+        self.vector = vector
+        self.held = [self._find(term) for term in question.terms]
+
+    @cached_property
+    def likeness(self) -> NDArray[np.unsignedinteger]:
+        assert self.vector is not None
+        return self.table.vectors.agreements(self.vector, self.table.size)
+
+    def _find(self, term: Term) -> _Held:
+        postings = self.table.postings
+        related = postings.find_other_forms(term.text) if term.exact else postings.find_relatives(term.text)
+        return _Held(*postings.find(term.text), related, postings.find(LABEL + term.text)[0])
 
 
 class Gathering:
     """One question against the entries of one kind: messages, or the rest."""
 
-    def __init__(self, table: Table, view: View, question: Question, *, messages: bool) -> None:
-        of_kind = table.holds("type", [MESSAGE]) == messages
+    def __init__(self, lookup: Lookup, view: View, *, messages: bool) -> None:
+        table, question = lookup.table, lookup.question
+        of_kind = table.flags("is_message") == messages
+        self._lookup = lookup
         self._table = table
         self._question = question
         self._messages = messages
@@ -38,22 +74,22 @@ class Gathering:
         self._shared = view.shared & of_kind
         self._admitted = (view.wanted if messages else view.admitted) & of_kind
         self._named_speakers: set[int] = set()
-        self._holders = [self._find(term) for term in question.terms]
+        self._holders = list(map(self._visible_holders, question.terms, lookup.held))
         keys, groups, lengths, times = map(table.ints, ("key", "group", "length", "occurred_at"))
         self._pool = Pool(
             question, self._measure(), self._holders, keys, groups, lengths, times, self._admitted
         )
 
-    def gathered(self, vector: NDArray[np.floating] | None, limit: int, now: int) -> Gathered:
-        table, count = self._table, seed_count(limit)
+    def gathered(self, limit: int, now: int) -> Gathered:
+        table, vector, count = self._table, self._lookup.vector, seed_count(limit)
         seeds = np.concatenate([self._pool.seeds(count), self._best_by_meaning(vector, count)])
         rows, neighbours = self._with_neighbours(seeds)
         threads, thread_counts, thread_lengths = self._threads(rows)
         cosines = self._cosines(rows, vector)
         counts, answers = counts_and_answers(self._holders, rows)
         labelled = np.zeros(counts.shape, np.bool_)
-        for column, term in enumerate(self._question.terms):
-            labelled[locate(table.postings.find(LABEL + term.text)[0], rows)[0], column] = True
+        for column, held in enumerate(self._lookup.held):
+            labelled[locate(held.labelled, rows)[0], column] = True
         candidates = Candidates(
             question=self._question,
             statistics=self._pool.statistics,
@@ -78,19 +114,17 @@ class Gathering:
         )
         return Gathered(candidates, table.ints("record")[rows], table.ints("group")[rows], self._pool)
 
-    def _find(self, term: Term) -> Holders:
-        postings = self._table.postings
-        rows, stored = postings.find(term.text)
-        counts = stored.astype(np.float64)
-        related = postings.find_other_forms(term.text) if term.exact else postings.find_relatives(term.text)
-        by_attribute = self._by_attribute(term)
-        if not len(related) and by_attribute is None:
-            seen = self._visible[rows]
-            return Holders(rows[seen], counts[seen], np.ones(np.count_nonzero(seen)))
-        everywhere = np.zeros(self._table.size, np.float32)
-        everywhere[related] = RELATIVE_COUNT
-        everywhere[rows] = counts
-        return holders_among(term, everywhere, by_attribute, self._visible)
+    def _visible_holders(self, term: Term, held: _Held) -> Holders:
+        named = self._by_attribute(term)
+        if not len(held.related) and named is None:
+            seen = np.flatnonzero(self._visible[held.rows])
+            return Holders(held.rows[seen], held.counts[seen].astype(np.float64), np.ones(len(seen)))
+        counts, is_related = np.zeros(self._table.size, np.uint8), np.zeros(self._table.size, np.bool_)
+        counts[held.rows], is_related[held.related] = held.counts, True
+        answering = is_related | (counts > 0)
+        rows = np.flatnonzero((answering if named is None else answering | named) & self._visible)
+        in_part = is_related[rows] * np.float32(RELATIVE_COUNT)
+        return holders_at(term, rows, np.maximum(counts[rows], in_part, dtype=np.float64), named)
 
     def _by_attribute(self, term: Term) -> Bools | None:
         """The rows whose date, author or type the term names."""
@@ -99,27 +133,32 @@ class Gathering:
             return within(self._question.periods, table.ints("occurred_at"))
         speakers = table.speakers_called(term.spelling)
         self._named_speakers |= speakers
-        found = table.holds("type", [type_named(term)] if term.spelling and not self._messages else [])
+        names_a_type = not self._messages and type_named(term) in _TYPES
+        if not speakers and not names_a_type:
+            return None
+        found = table.holds("type", [type_named(term)] if names_a_type else [])
         for speaker in speakers:
             found |= table.ints("speaker") == speaker
-        return found if found.any() else None
+        return found
 
     def _measure(self) -> Statistics:
         table, shared = self._table, self._shared
-        entries = int(np.count_nonzero(shared))
-        length = int(table.ints("length").sum(where=shared, dtype=np.int64))
-        threads = np.count_nonzero(np.bincount(table.ints("thread")[shared])) if self._messages else entries
+        entries = threads = int(np.count_nonzero(shared))
+        length = int((table.ints("length") * shared).sum(dtype=np.int64))
+        if self._messages and entries:
+            timeline = table.timeline
+            in_order = timeline.threads[shared[timeline.rows]]
+            threads = 1 + int(np.count_nonzero(in_order[1:] != in_order[:-1]))
         holders = [np.count_nonzero(shared[found.rows] & (found.answers == 1)) for found in self._holders]
-        return Statistics(entries, np.array(holders, np.int64), length, int(threads))
+        return Statistics(entries, np.array(holders, np.int64), length, threads)
 
     def _best_by_meaning(self, vector: NDArray[np.floating] | None, count: int) -> Ints:
         table = self._table
         if vector is None:
             return np.zeros(0, np.int64)
-        rows = np.flatnonzero(self._admitted & (table.vectors.lengths[: table.size] > 0))
-        if len(rows) > _COMPARED_EXACTLY:
-            likeness = table.vectors.agreements(vector, rows)
-            rows = self._pool.best_of(rows, likeness, max(2 * count, _COMPARED_EXACTLY, len(rows) // 150))
+        likeness = self._lookup.likeness * self._admitted
+        compared = max(2 * count, _COMPARED_EXACTLY, int(np.count_nonzero(likeness)) // 150)
+        rows = best_positive(table.ints("key"), table.ints("group"), likeness, compared)
         return self._pool.best_of(rows, table.vectors.cosines(rows, vector[None])[:, 0], count)
 
     def _with_neighbours(self, seeds: Ints) -> tuple[Ints, Ints]:
@@ -129,7 +168,8 @@ class Gathering:
             rows = distinct(seeds)
             return rows[keys[rows].argsort()], np.full((len(rows), len(NEIGHBOURS)), -1)
         # What the caller cannot see leaves no gap between two messages.
-        line = table.timeline[self._visible[table.timeline]]
+        line = table.timeline.of_threads(distinct(table.ints("thread")[seeds]))
+        line = line[self._visible[line]]
         is_seed = np.zeros(table.size, np.bool_)
         is_seed[seeds] = True
         places = np.flatnonzero(is_seed[line])
@@ -157,7 +197,9 @@ class Gathering:
         counts = np.zeros((len(present), len(self._holders)))
         for column, holders in enumerate(self._holders):
             counts[:, column] = np.bincount(threads[holders.rows], holders.counts, present[-1] + 1)[present]
-        lengths = np.bincount(threads, self._table.ints("length") * self._visible)[present]
+        line = self._table.timeline.of_threads(present)
+        line = line[self._visible[line]]
+        lengths = np.bincount(present.searchsorted(threads[line]), self._table.ints("length")[line])
         return present.searchsorted(threads[rows]), counts, lengths.astype(np.float64)
 
     def _cosines(self, rows: Ints, vector: NDArray[np.floating] | None) -> Floats:

@@ -11,9 +11,9 @@ from teamlore.search.arrays import Bools
 from teamlore.search.briefing import authors_in_agreement, biggest_topics, importance
 from teamlore.search.candidates import Candidates
 from teamlore.search.entries import Entry, Filter, Ranking
-from teamlore.search.gather import Gathering
+from teamlore.search.gather import Gathering, Lookup
 from teamlore.search.neighbours import COMPARED_EXACTLY, closest, comparable
-from teamlore.search.pool import best_distinct
+from teamlore.search.pool import best_positive
 from teamlore.search.question import Question, Term, parse_question
 from teamlore.search.ranker import Weights
 from teamlore.search.segment import Segment
@@ -71,8 +71,8 @@ class Index:
     ) -> Candidates:
         """What `search` gives the ranker for one kind of entry. Weights are fitted on this."""
         question = parse_question(query, where.now)
-        gathering = Gathering(self._table, self._table.view(where), question, messages=messages)
-        return gathering.gathered(self._comparable(vector), 0, where.now).candidates
+        lookup = Lookup(self._table, question, self._comparable(vector))
+        return Gathering(lookup, self._table.view(where), messages=messages).gathered(0, where.now).candidates
 
     def briefing(self, where: Filter, limit: int) -> Ranking:
         """Decisions, then named facts, then other records, then messages from the latest back."""
@@ -116,12 +116,8 @@ class Index:
         if vector is None:
             return {}
         keys, groups = table.ints("key"), table.ints("group")
-        rows = np.flatnonzero(
-            table.view(where).admitted & (vectors.lengths[: table.size] > 0) & (keys != key)
-        )
-        if len(rows) > COMPARED_EXACTLY:
-            likeness = vectors.agreements(vector, rows)
-            rows = rows[best_distinct(keys[rows], groups[rows], likeness, COMPARED_EXACTLY)]
+        likeness = vectors.agreements(vector, table.size) * (table.view(where).admitted & (keys != key))
+        rows = best_positive(keys, groups, likeness, COMPARED_EXACTLY)
         found = closest(keys[rows], groups[rows], vectors.cosines(rows, vector[None])[:, 0], count)
         rows = table.rows(also)
         return found | comparable(keys[rows], vectors.cosines(rows, vector[None])[:, 0])
@@ -138,12 +134,13 @@ class Index:
 
 
 class _Filtered:
-    """The table as a `Source`."""
+    """The table as a `Source`, for one question."""
 
     def __init__(self, table: Table, where: Filter) -> None:
         self._table = table
         self._now = where.now
         self.view = table.view(where)
+        self._lookup: Lookup | None = None
 
     def gather(
         self, question: Question, vector: NDArray[np.floating] | None, limit: int, *, messages: bool
@@ -151,9 +148,8 @@ class _Filtered:
         of_kind = self._table.flags("is_message") == messages
         if not (of_kind & (self.view.wanted if messages else self.view.admitted)).any():
             return None
-        return Gathering(self._table, self.view, question, messages=messages).gathered(
-            vector, limit, self._now
-        )
+        self._lookup = self._lookup or Lookup(self._table, question, vector)
+        return Gathering(self._lookup, self.view, messages=messages).gathered(limit, self._now)
 
     def holds(self, term: Term) -> bool:
         postings, admitted = self._table.postings, self.view.admitted
@@ -168,7 +164,9 @@ class _Filtered:
         members: dict[int, list[int]] = {group: [] for group in groups[table.rows(keys)].tolist()}
         chosen = np.zeros(table.size, np.bool_)
         chosen[list(members)] = True
-        same = np.flatnonzero(chosen[groups] & self.view.admitted)
+        repeats = table.repeats[chosen[groups[table.repeats]]]
+        same = np.concatenate([np.array(list(members), np.int64), repeats])
+        same = same[self.view.admitted[same]]
         same = same[np.lexsort([all_keys[same], records[same]])]
         for group, key in zip(groups[same].tolist(), all_keys[same].tolist(), strict=True):
             members[group].append(key)

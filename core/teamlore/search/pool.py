@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from teamlore.search import floor, words
-from teamlore.search.arrays import Bools, Floats, Ints, best, distinct
+from teamlore.search.arrays import Bools, Floats, Ints, best, distinct, leading
 from teamlore.search.candidates import Statistics
 from teamlore.search.question import Question, Term
 from teamlore.search.signals import NEAR_MATCH, saturate
@@ -32,7 +32,11 @@ class Holders(NamedTuple):
 def holders_among(term: Term, counts: NDArray[np.floating], named: Bools | None, visible: Bools) -> Holders:
     """From every row's count of a term, and the rows whose date, author or type the term names."""
     rows = np.flatnonzero((counts > 0 if named is None else (counts > 0) | named) & visible)
-    held = counts[rows].astype(np.float64)
+    return holders_at(term, rows, counts[rows].astype(np.float64), named)
+
+
+def holders_at(term: Term, rows: Ints, held: Floats, named: Bools | None) -> Holders:
+    """The same, once the rows are known, from their own counts."""
     # Another form of an identifier answers in full, though it scores less than the form asked for.
     answers = (held > 0).astype(np.float64) if term.exact else np.minimum(held, 1)
     return Holders(rows, held, answers if named is None else np.maximum(answers, named[rows]))
@@ -75,6 +79,17 @@ def best_distinct(keys: Ints, groups: Ints, scores: NDArray[np.number], count: i
         depth *= 4
 
 
+def best_positive(keys: Ints, groups: Ints, scores: NDArray[np.number], count: int) -> Ints:
+    """As `best_distinct`, of the scores above zero. It is quick however many there are."""
+    depth = count
+    while True:
+        places = leading(scores, depth)
+        top = places[best(scores[places], keys[places], depth)]
+        if len(top) < depth or is_varied(groups[top], count):
+            return top
+        depth *= 4
+
+
 @dataclass(frozen=True)
 class Pool:
     """Entries as rows, with those that answer to each term of a question."""
@@ -90,12 +105,27 @@ class Pool:
     admitted: Bools
 
     @cached_property
-    def coverage(self) -> Floats:
-        """The share of the question that each admitted row answers to."""
-        covered = np.zeros(len(self.keys))
-        for holders, share in zip(self.holders, self.statistics.shares(self.question), strict=True):
-            covered[holders.rows] += share * holders.answers
-        return np.where(self.admitted, covered, 0)
+    def _answering(self) -> tuple[Ints, Ints]:
+        """The rows that answer to any term, and the place among them of each holder, term after term."""
+        held = np.concatenate([np.zeros(0, np.int64), *(holders.rows for holders in self.holders)])
+        is_held = np.zeros(len(self.keys), np.bool_)
+        is_held[held] = True
+        rows = np.flatnonzero(is_held)
+        places = np.empty(len(self.keys), np.int32)
+        places[rows] = np.arange(len(rows))
+        return rows, places[held].astype(np.int64)
+
+    @cached_property
+    def _coverage(self) -> Floats:
+        """The share of the question that each of those rows answers to."""
+        shares = zip(self.holders, self.statistics.shares(self.question), strict=True)
+        return self._summed([share * holders.answers for holders, share in shares])
+
+    def _summed(self, values: Sequence[Floats]) -> Floats:
+        """For each answering row, the sum of a value for each term's holders. 0 unless it is admitted."""
+        rows, places = self._answering
+        sums = np.bincount(places, np.concatenate([np.zeros(0), *values]), len(rows))
+        return np.asarray(sums * self.admitted[rows], np.float64)
 
     def seeds(self, count: int) -> Ints:
         """The best rows by words, and the newest of the near matches if the question asks for the latest."""
@@ -105,7 +135,7 @@ class Pool:
         """Candidates count if they pass the floor. The other rows are judged by their words."""
         if not passing.any():
             return 0
-        rows = np.flatnonzero(self.coverage >= floor.COVERAGE_TO_JOIN)
+        rows = self._answering[0][self._coverage >= floor.COVERAGE_TO_JOIN]
         others = np.delete(rows, locate(keys, self.keys[rows])[0])
         return len(distinct(np.concatenate([self.groups[others], groups[passing]])))
 
@@ -113,20 +143,20 @@ class Pool:
         return rows[best_distinct(self.keys[rows], self.groups[rows], scores, count)]
 
     def _best_by_words(self, count: int) -> Ints:
-        scores = np.zeros(len(self.keys))
+        parts = []
         for holders, weight in zip(self.holders, term_weights(self.question, self.statistics), strict=True):
             counts = np.maximum(holders.counts, holders.answers)
             lengths = self.lengths[holders.rows] / self.statistics.mean_length
-            scores[holders.rows] += weight * saturate(counts, lengths)
-        rows = np.flatnonzero((scores > 0) & self.admitted)
-        return self.best_of(rows, scores[rows], count)
+            parts.append(weight * saturate(counts, lengths))
+        rows = self._answering[0]
+        return rows[best_positive(self.keys[rows], self.groups[rows], self._summed(parts), count)]
 
     def _latest_matches(self) -> Ints:
         """Among hundreds of like entries, the newest need not be one of the best by words or meaning."""
         if not self.question.asks_latest:
             return np.zeros(0, np.int64)
-        coverage = self.coverage
-        rows = np.flatnonzero((coverage > 0) & (coverage >= NEAR_MATCH * coverage.max(initial=0)))
+        coverage = self._coverage
+        rows = self._answering[0][(coverage > 0) & (coverage >= NEAR_MATCH * coverage.max(initial=0))]
         return self.best_of(rows, self.occurred_at[rows], _LATEST_SEEDS)
 
 

@@ -1,7 +1,6 @@
 """The entries of an index as columns, and which of them a filter lets through."""
 
 from array import array
-from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
@@ -16,10 +15,8 @@ from teamlore.search.entries import Entry, Filter
 from teamlore.search.pool import name_words
 from teamlore.search.postings import Postings
 from teamlore.search.segment import NAMED, NEVER, NUMBERED, Segment
+from teamlore.search.timeline import Timeline
 from teamlore.search.vectors import Vectors
-
-# Past this many new rows, sorting all of them again is quicker than placing each.
-_PLACED_ONE_BY_ONE = 200
 
 _COLUMNS = {
     **dict.fromkeys((*NUMBERED, "group", "thread"), np.int64),
@@ -57,7 +54,10 @@ class Table:
         self._tagged: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
         self._speakers: defaultdict[str, set[int]] = defaultdict(set)
         self._expiring: Ints = np.zeros(0, np.int64)
-        self._timeline: Ints = np.zeros(0, np.int64)
+        self.repeats: Ints = np.zeros(0, np.int64)
+        """The rows that say what an earlier one said."""
+        self._viewed: tuple[Filter, View] | None = None
+        self._timeline = Timeline()
         self._placed = 0
 
     def ints(self, name: str) -> Ints:
@@ -75,10 +75,11 @@ class Table:
         return np.array([self.row_of[key] for key in keys if key in self.row_of], np.int64)
 
     @property
-    def timeline(self) -> Ints:
-        """The rows of messages, thread by thread and in order of time. A thread is a project's topic."""
+    def timeline(self) -> Timeline:
+        """New messages are placed when it is asked for, so a load sorts once."""
         if self._placed < self.size:
-            self._extend_timeline(np.flatnonzero(self.flags("is_message")[self._placed :]) + self._placed)
+            rows = np.flatnonzero(self.flags("is_message")[self._placed :]) + self._placed
+            self._timeline.extend(rows, [self.ints(n) for n in ("thread", "occurred_at", "record", "key")])
             self._placed = self.size
         return self._timeline
 
@@ -122,6 +123,8 @@ class Table:
         said = zip(given["duplicate_key"].tolist(), numbered, strict=True)
         columns["group"][new] = [self._groups.setdefault(key, row) if key else row for key, row in said]
 
+        if len(repeats := np.flatnonzero(columns["group"][new] != np.arange(first, self.size))):
+            self.repeats = np.concatenate([self.repeats, repeats + first])
         if len(expiring := np.flatnonzero(given["expires_at"] != NEVER)):
             self._expiring = np.concatenate([self._expiring, expiring + first])
         for row, tag in zip(segment.tags[:, 0].tolist(), codes[segment.tags[:, 1]].tolist(), strict=True):
@@ -134,8 +137,15 @@ class Table:
         rows = np.array([self.row_of.pop(key) for key in keys if key in self.row_of], np.int64)
         self.flags("present")[rows] = self.flags("current")[rows] = False
         self.vectors.clear(rows)
+        self._viewed = None
 
     def view(self, where: Filter) -> View:
+        """Its masks are not to be changed, as one recall asks for them several times."""
+        if self._viewed is None or self._viewed[0] != where:
+            self._viewed = where, self._view(where)
+        return self._viewed[1]
+
+    def _view(self, where: Filter) -> View:
         moment = where.moment
         if where.as_of is None:
             current = self.flags("current").copy()
@@ -180,21 +190,6 @@ class Table:
 
     def _derive(self, rows: Ints | slice) -> None:
         """Flags that spare each question a scan of wider columns."""
+        self._viewed = None
         self.flags("current")[rows] = self.ints("replaced_at")[rows] == NEVER
         self.flags("is_shared")[rows] = self.ints("owner")[rows] == self._codes[None]
-
-    def _extend_timeline(self, rows: Ints) -> None:
-        if not len(rows):
-            return
-        order = [self.ints(name) for name in ("thread", "occurred_at", "record", "key")]
-        if len(rows) > _PLACED_ONE_BY_ONE:
-            rows = np.concatenate([self._timeline, rows])
-            self._timeline = rows[np.lexsort([column[rows] for column in reversed(order)])]
-            return
-
-        def position(row: int) -> list[int]:
-            return [column.item(row) for column in order]
-
-        new = sorted(rows.tolist(), key=position)
-        places = [bisect(self._timeline, position(row), key=position) for row in new]
-        self._timeline = np.insert(self._timeline, places, new)

@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from teamlore.search.arrays import Floats, Ints, with_room
 
+# Few enough that the steps of a scan stay in the processor's cache.
+_SCANNED_AT_ONCE = 16_384
+
 
 def quantise(vector: NDArray[np.floating]) -> NDArray[np.int8]:
     """The direction of a vector, spread over the whole range of a byte."""
@@ -52,21 +55,25 @@ class Vectors:
         """The row's vector, if it has one."""
         return self._values[row].astype(np.float32) if self.lengths[row] else None
 
-    def agreements(self, query: NDArray[np.floating], rows: Ints) -> NDArray[np.int32]:
-        """A rough likeness to the query of rows in ascending order: the signs they have in common.
+    def agreements(self, query: NDArray[np.floating], size: int) -> NDArray[np.unsignedinteger]:
+        """A rough likeness to the query of the first rows: one more than the signs that they have in common.
 
-        The query's smallest values are left out, because their signs are mostly noise.
+        It is 0 for a row without a vector. The query's smallest values are left out, as mostly noise.
         """
         sizes = np.abs(query)
-        opposite, telling = _signs(np.array([-query, sizes - np.sort(sizes)[len(sizes) * 2 // 5]]))
-        first, last = rows[0], rows[-1] + 1
-        likeness = np.zeros(last - first, np.uint16)
-        same = np.empty(last - first, np.uint64)
-        for word, unlike, mask in zip(self._signs[:, first:last], opposite, telling, strict=True):
-            np.bitwise_xor(word, unlike, out=same)
-            same &= mask
-            likeness += np.bitwise_count(same)
-        return np.asarray(likeness[rows - first], np.int32)
+        sizes -= np.sort(sizes)[len(sizes) * 2 // 5]
+        opposite, telling = _signs(np.array([-query, sizes]))
+        likeness = np.ones(size, np.min_scalar_type(np.count_nonzero(sizes > 0) + 1))
+        same, counts = np.empty(_SCANNED_AT_ONCE, np.uint64), np.empty(_SCANNED_AT_ONCE, np.uint8)
+        for first in range(0, size, _SCANNED_AT_ONCE):
+            sums = likeness[first : first + _SCANNED_AT_ONCE]
+            same, counts = same[: len(sums)], counts[: len(sums)]
+            for word, unlike, mask in zip(self._signs, opposite, telling, strict=True):
+                np.bitwise_xor(word[first : first + len(sums)], unlike, out=same)
+                same &= mask
+                sums += np.bitwise_count(same, out=counts)
+        likeness *= self.lengths[:size] > 0
+        return likeness
 
     def cosines(self, rows: Ints, directions: NDArray[np.floating]) -> Floats:
         """Rows by directions; NaN for a row without a vector.
