@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
 
 from rich import box
 from rich.console import Group, RenderableType
@@ -22,6 +21,7 @@ from teamlore.contract.views import (
     Step,
     Suggestion,
 )
+from teamlore.wording import when
 from teamlore_cli.output import plain
 
 _STATUS_STYLES = {
@@ -43,13 +43,9 @@ def table(*headings: str, whole: Sequence[str] = ()) -> Table:
     return made
 
 
-def when(moment: datetime | None) -> str:
-    return "" if moment is None else f"{moment:%Y-%m-%d %H:%M} UTC"
-
-
 def facts(named: Mapping[str, str | None]) -> list[str]:
-    """A line for each that has a value. They are not a table, whose cells would break an address."""
-    return [f"  {name:<11}{value}" for name, value in named.items() if value is not None]
+    """A line for each that has a value. A table would fold an address or a hash that is to be copied."""
+    return [f"  {name:<12}{value}" for name, value in named.items() if value]
 
 
 def status(word: str) -> Text:

@@ -1,8 +1,29 @@
 """Putting a file in place so that it survives a crash."""
 
 import os
-from contextlib import suppress
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+
+@contextmanager
+def replacing(file: Path, *, private: bool) -> Iterator[Path]:
+    """A draft to write, which becomes the file if the block ends well. Until then the file is as it was."""
+    with draft_beside(file, private=private) as draft:
+        yield draft
+        rename_durably(draft, file)
+
+
+@contextmanager
+def draft_beside(file: Path, *, private: bool) -> Iterator[Path]:
+    """A new, empty file in the same folder, for the length of the block. If `private`, its owner's alone."""
+    draft = file.with_name(f".teamlore-{secrets.token_hex(8)}.draft")
+    draft.touch(mode=0o600 if private else 0o666, exist_ok=False)
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def rename_durably(draft: Path, file: Path) -> None:

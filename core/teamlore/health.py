@@ -70,20 +70,3 @@ def check_model(settings: Settings) -> Check:
         return Check(name="model", status="warning", detail=f"{source.why_not} Recall matches by words only.")
     dimensions = len(embedder.embed_query("Is the model working?"))
     return Check(name="model", status="ok", detail=f"{source.name} runs here, with {dimensions} dimensions.")
-
-
-def check_language_model(settings: Settings) -> Iterator[Check]:
-    """If one is set, asks it a fixed question, which holds nothing from the store."""
-    if settings.llm is None:
-        return
-    from teamlore.enrichment.asking import ModelError, ask
-    from teamlore.enrichment.providers import endpoint_of
-
-    try:
-        if (endpoint := endpoint_of(settings)) is not None:
-            ask(endpoint, "Reply with the JSON object that you are given.", {"ok": True}, seconds=30)
-            yield Check(name="llm", status="ok", detail=f"{endpoint.name} answers at {endpoint.where}.")
-    except TeamloreError as error:
-        yield Check(name="llm", status="warning", detail=error.message)
-    except ModelError as failure:
-        yield Check(name="llm", status="warning", detail=f"The language model {failure}.")

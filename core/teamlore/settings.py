@@ -10,6 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from teamlore.durable import replacing
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.origins import origin_of
 
@@ -20,7 +21,7 @@ _SQLITE = "sqlite:///"
 _NUMBERS = (
     *("reward_memory_rate", "reward_memory_daily", "reward_spend_rate", "reward_spend_daily"),
     *("reward_cap_basis_points", "reward_period_seconds", "reward_carry_days", "reward_max_age_days"),
-    "confirmations",
+    "chain_confirmations",
 )
 _SERVER = (
     *("public_url", "allowed_hosts", "trusted_proxies", "redis_url"),
@@ -80,7 +81,7 @@ class Settings:
     rpc_url: str | None = field(default=None, repr=False)
     chain_id: int | None = None
     contract_address: str | None = None
-    confirmations: str | None = None
+    chain_confirmations: str | None = None
     keystore: Path | None = None
     keystore_password: str | None = field(default=None, repr=False)
     private_key: str | None = field(default=None, repr=False)
@@ -96,6 +97,12 @@ class Settings:
     def store_url(self) -> str:
         """The database that holds the local store."""
         return self.database_url or f"{_SQLITE}{self.home / 'teamlore.db'}"
+
+    @property
+    def has_store(self) -> bool:
+        """False if the local store is a file that opening it would make."""
+        url = self.store_url
+        return not url.startswith(_SQLITE) or Path(url.removeprefix(_SQLITE)).exists()
 
     @property
     def site(self) -> str:
@@ -185,10 +192,8 @@ def save_setting(home: Path, name: str, value: str | None) -> Path:
     else:
         document[name] = value
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_name(f"{CONFIG_FILE}.{os.getpid()}")
-    draft.touch(mode=0o600)
-    draft.write_text(tomlkit.dumps(document), "utf-8")
-    draft.replace(path.resolve())
+    with replacing(path.resolve(), private=True) as draft:
+        draft.write_text(tomlkit.dumps(document), "utf-8")
     return path
 
 

@@ -1,9 +1,8 @@
 """A folder of published inputs. It is the copy that a lost or outdated database is rebuilt from."""
 
-import secrets
 from pathlib import Path
 
-from teamlore.durable import rename_durably
+from teamlore.durable import replacing
 from teamlore.settings import Settings
 from teamlore_rewards.addresses import hash_text
 
@@ -35,13 +34,8 @@ class Archive:
         if self.get(root) == inputs:
             return
         self.folder.mkdir(parents=True, exist_ok=True)
-        path = self._path(root)
-        draft = path.with_name(f".{path.name}.{secrets.token_hex(8)}.draft")
-        try:
+        with replacing(self._path(root), private=False) as draft:
             draft.write_bytes(inputs)
-            rename_durably(draft, path)
-        finally:
-            draft.unlink(missing_ok=True)
 
     def _path(self, root: bytes) -> Path:
         return self.folder / f"{hash_text(root)}.json"

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from teamlore.contract.base import Result
 from teamlore.contract.rewards import Proof
 from teamlore.errors import ErrorCode, TeamloreError
-from teamlore.times import SECOND, to_datetime
-from teamlore_publisher.wording import tokens
+from teamlore_publisher.wording import chain_time, tokens
 from teamlore_rewards.addresses import checksummed, hash_text, parse_hash
 
 if TYPE_CHECKING:
@@ -72,8 +71,7 @@ def claimable(contract: "Distributor", state: "State", found: Proof) -> int:
     if any(standing and standing.root == root for standing in (state.current, state.previous)):
         return max(int(found.total) - contract.claimed(found.address), 0)
     if state.pending and state.pending.root == root:
-        matures = to_datetime(state.pending.claimable_at * SECOND)
-        cause = f"is pending until {matures:%Y-%m-%d %H:%M:%S} UTC. Claim after that"
+        cause = f"is pending until {chain_time(state.pending.claimable_at)}. Claim after that"
     else:
         cause = "is not claimable on the contract. Try again after the publisher's next round"
     raise TeamloreError(ErrorCode.STALE, f"The proof's root {found.root} {cause}.", {"root": found.root})

@@ -17,14 +17,14 @@ from teamlore.rewards import Rewards
 from teamlore.settings import Settings
 from teamlore.spend import Spend
 from teamlore.treasury import Treasury
-from teamlore_publisher.provision import bound_to, overdrawn, risks, shortfall, shortfall_advice
+from teamlore.wording import when
+from teamlore_publisher.provision import LOOK_TIMEOUT, bound_to, overdrawn, risks, shortfall, shortfall_advice
 from teamlore_rewards import Policy
 from teamlore_rewards.addresses import checksummed
 
 if TYPE_CHECKING:
     from teamlore_publisher.chain import Distributor
 
-_CHAIN_TIMEOUT = 5.0
 _NO_CONTRACT = "There is none, so earnings are settled but cannot be claimed. See: teamlore rewards deploy"
 
 _ok, _warning, _failed = (partial(Check, status=status) for status in ("ok", "warning", "failed"))
@@ -87,7 +87,7 @@ def _publisher(installation: Installation, ledger: LedgerStatus, policy: Policy)
     if (report := ledger.publisher) is None:
         return _warning(name="publisher", detail=f"It has not run, so nothing is settled or sent. {start}")
     if is_overdue(report, policy, installation.clock()):
-        detail = f"It has not run since {report.at:%Y-%m-%d %H:%M} UTC. {start}"
+        detail = f"It has not run since {when(report.at)}. {start}"
         return _warning(name="publisher", detail=detail)
     return (_failed if report.needs_a_person else _ok)(name="publisher", detail=report.message)
 
@@ -100,10 +100,10 @@ def _chain(settings: Settings, ledger: LedgerStatus | None, policy: Policy) -> I
     from teamlore_publisher.chain import connect, distributor
 
     if not settings.contract_address:
-        connect(settings, timeout=_CHAIN_TIMEOUT).close()
+        connect(settings, timeout=LOOK_TIMEOUT).close()
         yield _warning(name="contract", detail=_NO_CONTRACT)
         return
-    contract = distributor(settings, timeout=_CHAIN_TIMEOUT)
+    contract = distributor(settings, timeout=LOOK_TIMEOUT)
     with contract.chain:
         faults = list(_faults(contract, int(ledger.total) if ledger else 0))
         yield from (_failed(name="contract", detail=fault) for fault in faults)

@@ -1,10 +1,9 @@
 """What keeps a root from being proposed, found before anything is built or signed."""
 
-from teamlore.times import SECOND, to_datetime
 from teamlore_publisher.chain import State
 from teamlore_publisher.provision import shortfall, shortfall_advice
 from teamlore_publisher.reports import Ending, Halt
-from teamlore_publisher.wording import tokens
+from teamlore_publisher.wording import chain_time, tokens
 from teamlore_rewards.addresses import checksummed, hash_text
 from teamlore_rewards.policy import DAY
 
@@ -39,7 +38,7 @@ def check_due(state: State, total: int, served_root: bytes | None) -> None:
     if pending := state.pending:
         raise Halt(
             Ending.PENDING,
-            f"The root {hash_text(pending.root)} is pending until {_time(pending.claimable_at)}.",
+            f"The root {hash_text(pending.root)} is pending until {chain_time(pending.claimable_at)}.",
         )
     current = state.current
     # One more root would make the one before this lapse, while its proofs are still given out.
@@ -47,7 +46,7 @@ def check_due(state: State, total: int, served_root: bytes | None) -> None:
         raise Halt(
             Ending.BURYING,
             f"The root {hash_text(current.root)} is on chain, and is served once it has "
-            "TEAMLORE_CONFIRMATIONS blocks.",
+            "TEAMLORE_CHAIN_CONFIRMATIONS blocks.",
         )
     if total == (current.total if current else 0):
         said = f"All that is settled is claimable: {tokens(total)}."
@@ -62,10 +61,6 @@ def _above_the_limit(state: State, total: int) -> Halt:
     if state.emission_per_day:
         fits_at = since - (floor - total) * DAY // state.emission_per_day
         if fits_at - state.time <= DAY:
-            return Halt(Ending.EMISSION_LIMIT, f"{opening} until {_time(fits_at)}.")
+            return Halt(Ending.EMISSION_LIMIT, f"{opening} until {chain_time(fits_at)}.")
     advice = "Its owner can raise that with: teamlore rewards contract set --emission TOKENS"
     return Halt(Ending.EMISSION_LIMIT, f"{opening} for more than a day. {advice}", person=True)
-
-
-def _time(seconds: int) -> str:
-    return f"{to_datetime(seconds * SECOND):%Y-%m-%d %H:%M:%S} UTC"

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from teamlore.treasury import Treasury
     from teamlore_publisher.chain import State
 
+DEFAULT_DELAY = 3600
+LOOK_TIMEOUT = 5.0
+"""Seconds that a status or a check waits for the chain."""
+
 
 def paying_through(settings: Settings, chain_id: int | None, contract: str | None, source: str) -> Settings:
     """The settings, with the chain and contract that `source` names where they name none themselves."""

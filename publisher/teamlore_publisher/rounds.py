@@ -9,6 +9,7 @@ from teamlore.installation import Installation
 from teamlore.ledger.terms import max_age, policy_of
 from teamlore.settings import Settings, whole_number
 from teamlore.treasury import Treasury
+from teamlore.wording import counted
 from teamlore_publisher.confirming import confirm
 from teamlore_publisher.reports import Ending, Halt
 from teamlore_rewards.addresses import hash_text
@@ -52,7 +53,7 @@ class Publisher:
         policy_of(settings)
         max_age(settings)
         self._confirmations = (
-            whole_number("confirmations", settings.confirmations, 0, _MOST_CONFIRMATIONS) or 1
+            whole_number("chain_confirmations", settings.chain_confirmations, 0, _MOST_CONFIRMATIONS) or 1
         )
         self._has_contract = bool(contract or settings.contract_address)
         if self._has_contract:
@@ -120,7 +121,7 @@ class Publisher:
 
     def _settle(self) -> None:
         if count := self._treasury.settle():
-            _log.info("Settled %s period%s.", f"{count:,}", "" if count == 1 else "s")
+            _log.info("Settled %s.", counted(count, "period"))
 
     def _key(self) -> "Signer":
         if self._signer is None:

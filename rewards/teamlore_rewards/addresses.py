@@ -6,7 +6,7 @@ from teamlore_rewards.errors import RewardsError
 from teamlore_rewards.keccak import keccak256
 
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{40}")
-_ZERO = "0x" + "0" * 40
+NOBODY = "0x" + "0" * 40
 _HASH = re.compile(r"0x[0-9a-fA-F]{64}")
 
 
@@ -18,7 +18,7 @@ def parse_address(text: object) -> str:
     address = text.lower()
     if text != address and text[2:] != text[2:].upper() and text != checksummed(address):
         raise RewardsError(f"The capitals of {text} do not match its checksum, so it has a typing slip")
-    if address == _ZERO:
+    if address == NOBODY:
         raise RewardsError("The zero address cannot be paid")
     return address
 

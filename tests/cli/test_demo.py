@@ -23,7 +23,7 @@ def users_own():
             "TEAMLORE_PROJECT": "mine",
             "TEAMLORE_CHAIN_ID": "mainnet",
             "TEAMLORE_CONTRACT_ADDRESS": BOB,
-            "TEAMLORE_CONFIRMATIONS": "64",
+            "TEAMLORE_CHAIN_CONFIRMATIONS": "64",
             "TEAMLORE_KEYSTORE": "absent.json",
             "TEAMLORE_PRIVATE_KEY": "not-for-the-demo",
             "TEAMLORE_REWARD_MEMORY_RATE": "0.5",

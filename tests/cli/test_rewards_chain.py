@@ -13,11 +13,9 @@ from teamlore.settings import load_settings
 from teamlore.treasury import Treasury
 from teamlore_publisher.health import check_rewards
 from teamlore_rewards import TOKEN, MerkleTree
-from teamlore_rewards.addresses import checksummed, hash_text
+from teamlore_rewards.addresses import NOBODY, checksummed, hash_text
 from tests.chains import deploy_rewards, private_key, signer_of
 from tests.ledger.earning import ALICE, BOB, CAROL
-
-NOBODY = "0x" + "0" * 40
 
 
 @pytest.fixture

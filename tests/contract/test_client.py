@@ -12,12 +12,12 @@ from teamlore_publisher.chain import (
     Rejection,
     RevertError,
     Root,
-    abi,
     deploy,
     embedded,
     refusals,
 )
 from teamlore_rewards import TOKEN, MerkleTree
+from teamlore_rewards.addresses import NOBODY
 from tests.chains import CONTRACTS, DAY, deploy_rewards, signer_of
 
 ALICE, BOB = "0x" + "a1" * 20, "0x" + "b0" * 20
@@ -158,7 +158,7 @@ def test_a_bad_deployment_is_refused_before_it_costs_gas(on, refusal):
     assert "delay as a whole number from 0 to 4294967295" in refused(delay=-1)
     assert "emissionPerDay" in refused(emission_per_day=2**128)
     assert "40 hexadecimal" in refused(guardian="0x12")
-    assert "zero address" in refused(owner=abi.NOBODY)
+    assert "zero address" in refused(owner=NOBODY)
     assert on.chain.nonce(on.owner.address) == before
 
 

@@ -7,7 +7,6 @@ from language_model import LanguageModel, Raw
 
 from teamlore.enrichment.asking import ModelError, ask
 from teamlore.enrichment.providers import endpoint_of
-from teamlore.health import check_language_model
 from teamlore.settings import Settings, load_settings
 
 KEYS = {"OPENAI_API_KEY": "for-openai", "ANTHROPIC_API_KEY": "for-anthropic", "GEMINI_API_KEY": "for-gemini"}
@@ -100,7 +99,6 @@ def test_it_is_off_by_default_and_no_file_in_a_project_turns_it_on(
         (tmp_path / name).write_text('llm = "ollama:m"')
     (tmp_path / ".env").write_text("TEAMLORE_LLM=ollama:m")
     assert "Set TEAMLORE_LLM" in refusal(enrich).message
-    assert list(check_language_model(load_settings())) == []
     assert llm.calls == []
 
 
@@ -139,12 +137,3 @@ def test_each_failure_is_named_and_quotes_nothing(llm, monkeypatch, provider):
 def test_the_answer_is_found_among_a_models_chatter(llm):
     llm.about = lambda data: '<think>{"tags": 1}</think>Sure {thing}!\n```json\n{"tags": ["a"]}\n```\nMore?'
     assert asked() == {"tags": ["a"]}
-
-
-def test_the_check_of_health_really_asks(llm):
-    [check] = check_language_model(load_settings())
-    assert (check.status, len(llm.calls)) == ("ok", 1)
-    llm.about = lambda data: Raw(404)
-    [check] = check_language_model(load_settings())
-    assert check.status == "warning"
-    assert "not found" in check.detail

@@ -151,7 +151,7 @@ def test_celery_refuses_what_is_no_redis_url(refusal, url):
     assert "pw" not in message
 
 
-@pytest.mark.parametrize("name", ["CONFIRMATIONS", "REWARD_PERIOD_SECONDS", "REWARD_MAX_AGE_DAYS"])
+@pytest.mark.parametrize("name", ["CHAIN_CONFIRMATIONS", "REWARD_PERIOD_SECONDS", "REWARD_MAX_AGE_DAYS"])
 def test_a_wrong_number_is_refused_at_the_start(refusal, monkeypatch, name):
     monkeypatch.setenv(f"TEAMLORE_{name}", "-1")
     with books_of() as books:

@@ -19,7 +19,7 @@ FALSE, ANOTHER = b"\1" * 32, b"\2" * 32
 
 @pytest.fixture
 def three_confirmations(home, monkeypatch):
-    monkeypatch.setenv("TEAMLORE_CONFIRMATIONS", "3")
+    monkeypatch.setenv("TEAMLORE_CHAIN_CONFIRMATIONS", "3")
 
 
 def steal(world, root=FALSE, total=100 * TOKEN, inputs_hash=FALSE):

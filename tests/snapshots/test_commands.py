@@ -74,7 +74,7 @@ def test_two_homes_sync_from_nothing_but_the_sheet(cli, keychain, tmp_path):
         state(planner, "redis")
     sheet = cli("snapshot", "init", "--to", "my drive", "--workspace", "shop").out
     passphrase, restore = field(sheet, "Passphrase"), shlex.split(field(sheet, "teamlore"))
-    assert (len(passphrase.split()), field(sheet, "Place")) == (12, str(tmp_path / "my drive"))
+    assert (len(passphrase.split()), field(sheet, "Destination")) == (12, str(tmp_path / "my drive"))
     assert sheet.index(passphrase) < sheet.index("Pushed a full snapshot")
 
     restored = cli(*restore, env={**other, "TEAMLORE_PASSPHRASE": passphrase}).out

@@ -22,7 +22,7 @@ def test_unknown_and_damaged_lines_are_counted(files):
     odd = jsonl({"type": "new"}, {"type": "new"}, {}) + '{"type": "us\n[1]\n' + "[" * 20_000 + "\n"
     assert files.said(odd + transcript("claude-code", TURNS)) == SAID
     assert files.warnings == [
-        "session.jsonl: lines of unknown types were left out: 2 × 'new', 1 × without a type.",
+        "session.jsonl: left out as unknown: 'new' (2), without a type (1).",
         "session.jsonl: 3 lines were left out, the first being line 4: damaged, or not a JSON object.",
     ]
 

@@ -7,11 +7,11 @@ import os
 import stat
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from teamlore.durable import draft_beside
 from teamlore.errors import ErrorCode, TeamloreError
 
 Status = Literal["created", "updated", "unchanged"]
@@ -137,13 +137,12 @@ class Change:
 
 def _replace(path: Path, content: bytes, like: os.stat_result | None, private: bool) -> None:
     """Write atomically, with the mode and owner of `like`. Without it only the owner may read."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".tmp")
-    draft = Path(name)
-    try:
-        with os.fdopen(descriptor, "wb") as stream:
+    with draft_beside(path, private=True) as draft:
+        with draft.open("wb") as stream:
             stream.write(content)
             stream.flush()
-            os.fsync(descriptor)
+            # Now, since the mode may not let it be opened again.
+            os.fsync(stream.fileno())
         if like:
             if sys.platform != "win32":
                 # Only root may give a file away, and only under root would it change hands.
@@ -151,8 +150,6 @@ def _replace(path: Path, content: bytes, like: os.stat_result | None, private: b
                     os.chown(draft, like.st_uid, like.st_gid)
             draft.chmod(stat.S_IMODE(like.st_mode) & (0o700 if private else 0o7777))
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def could_be_committed(path: Path) -> bool:

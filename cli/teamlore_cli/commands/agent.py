@@ -6,9 +6,10 @@ import typer
 
 from teamlore import Agent
 from teamlore.contract.fields import Role
+from teamlore.wording import when
 from teamlore_cli.options import Common, listed, subcommand
 from teamlore_cli.output import plain, show, show_json
-from teamlore_cli.rendering import table, when
+from teamlore_cli.rendering import table
 
 GROUP = typer.Typer(help="Create agents, and manage their roles and keys.\n\nExample: teamlore agent list")
 

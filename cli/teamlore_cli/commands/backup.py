@@ -8,9 +8,9 @@ import typer
 
 from teamlore import ErrorCode, TeamloreError
 from teamlore.settings import Settings
+from teamlore.wording import when
 from teamlore_cli.options import Common
 from teamlore_cli.output import console, plain, show, show_json, show_notes
-from teamlore_cli.rendering import when
 
 if TYPE_CHECKING:
     from teamlore.backups.results import RestoreResult

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from teamlore.wording import counted
 from teamlore_cli import options
 from teamlore_cli.options import Common
 from teamlore_cli.output import console, plain, progress_bar, show, show_json, show_notes
@@ -58,7 +59,7 @@ def enrich(
 
 
 def _what_goes(plan: "EnrichResult") -> str:
-    records = f"{plan.waiting:,} record{'s' * (plan.waiting != 1)}"
+    records = counted(plan.waiting, "record")
     messages = f" (conversation messages: {plan.waiting_messages:,})" if plan.waiting_messages else ""
     compared = ", with the nearest shared records," if plan.waiting > plan.waiting_messages else ""
     return (

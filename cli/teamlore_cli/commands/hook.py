@@ -83,9 +83,8 @@ def _answer(common: Common, name: str, event: dict[str, Any], opened: ExitStack)
         if (reader := reader_for(str(event.get("agent_type")), agent, machine)) is None:
             return {}
         agent = reader
-    file = settings.store_url.removeprefix("sqlite:///")
-    if not settings.api_url and file != settings.store_url and not Path(file).exists():
-        raise TeamloreError(ErrorCode.NOT_FOUND, f"There is no store at {file} yet.")
+    if not (settings.api_url or settings.has_store):
+        raise TeamloreError(ErrorCode.NOT_FOUND, f"There is no store at {settings.store_url} yet.")
     briefing = (
         opened.enter_context(common.memory(None if settings.api_key else agent))
         .context(max_tokens=_TOKENS)

@@ -7,9 +7,10 @@ import typer
 
 from teamlore import Person
 from teamlore.contract.fields import PersonRole
+from teamlore.wording import when
 from teamlore_cli.options import Common, subcommand
 from teamlore_cli.output import plain, show, show_json
-from teamlore_cli.rendering import table, when
+from teamlore_cli.rendering import table
 
 GROUP = typer.Typer(help="Manage the people who sign in to the console.\n\nExample: teamlore person list")
 

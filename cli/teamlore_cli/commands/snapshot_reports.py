@@ -1,12 +1,12 @@
 """What the snapshot commands say."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from teamlore.settings import DEFAULT_WORKSPACE
+from teamlore.wording import counted, when
 from teamlore_cli.options import Common
 from teamlore_cli.output import quoted, show, show_json, show_notes
-from teamlore_cli.rendering import when
+from teamlore_cli.rendering import facts
 
 if TYPE_CHECKING:
     from teamlore import RecoverySheet, SnapshotCheck, SnapshotPull, SnapshotPush, SnapshotStatus
@@ -29,11 +29,6 @@ _PERMANENT = (
 def restore_command(where: "RecoverySheet | SnapshotStatus") -> str:
     place = quoted(where.destination or "")
     return f"teamlore snapshot restore --from {place} --address {where.address}{_naming(where.workspace)}"
-
-
-def rows(facts: Mapping[str, str | None]) -> list[str]:
-    """Lines and not a table, which would fold a hash or a passphrase that is to be copied."""
-    return [f"  {label:<12}{value}" for label, value in facts.items() if value]
 
 
 def pushed_lines(result: "SnapshotPush") -> list[str]:
@@ -66,7 +61,7 @@ def show_check(common: Common, check: "SnapshotCheck") -> None:
     if common.as_json:
         return show_json(check.to_dict())
     show(f"The history at {check.address} is whole: {_shards(check)}, all signed and readable.")
-    show(*(f"  Chain {c.chain}: {_count(c.shards, 'shard')}, head {c.head}" for c in check.chains))
+    show(*(f"  Chain {c.chain}: {counted(c.shards, 'shard')}, head {c.head}" for c in check.chains))
     return show_notes(check.notes)
 
 
@@ -78,14 +73,14 @@ def show_status(common: Common, status: "SnapshotStatus") -> None:
     if status.address is None:
         begin = f"teamlore snapshot init --to FOLDER{_naming(status.workspace)}"
         return show(f"The workspace {status.workspace} has no snapshots. Start them with: {begin}")
-    facts = {
+    known = {
         "Address": status.address,
-        "Place": status.destination,
+        "Destination": status.destination,
         "Wallet": status.wallet if status.destination == ARWEAVE else None,
         "Messages": "included" if status.messages else "left out",
         "Head": status.head or "none: this store has not pushed",
         "Machines": f"{len(status.chains):,} that pushed",
-        "Waiting": _count(status.waiting, "change"),
+        "Waiting": counted(status.waiting, "change"),
         "Queued": _shards(status.queued),
         "Accepted": _shards(status.accepted),
         "Final": _shards(status.final),
@@ -95,7 +90,7 @@ def show_status(common: Common, status: "SnapshotStatus") -> None:
         "Rotated": when(status.rotated_at) if status.rotated_at else None,
     }
     show(
-        f"Snapshots of the workspace {status.workspace}{' have ended' if status.ended else ''}", *rows(facts)
+        f"Snapshots of the workspace {status.workspace}{' have ended' if status.ended else ''}", *facts(known)
     )
     return show_notes([status.problem] if status.problem else [], "Last problem")
 
@@ -113,7 +108,7 @@ def _show_taken(common: Common, result: "SnapshotPull", headline: str) -> None:
 
 def _news(result: "SnapshotPull") -> str:
     new = {"record": result.records, "version": result.versions, "forget": result.forgotten}
-    return f"{_count(result.shards, 'shard')}: {', '.join(_count(n, noun) for noun, n in new.items())}"
+    return f"{counted(result.shards, 'shard')}: {', '.join(counted(n, noun) for noun, n in new.items())}"
 
 
 def _allowance(status: "SnapshotStatus") -> str | None:
@@ -123,16 +118,12 @@ def _allowance(status: "SnapshotStatus") -> str | None:
     return f"{_size(allowance.used)} used of {_size(allowance.total)} free ({by})"
 
 
-def _shards(counted: "ShardCount | SnapshotPush | SnapshotCheck") -> str:
-    return f"{_count(counted.shards, 'shard')} ({_size(counted.size)})" if counted.shards else "0 shards"
+def _shards(some: "ShardCount | SnapshotPush | SnapshotCheck") -> str:
+    return f"{counted(some.shards, 'shard')} ({_size(some.size)})" if some.shards else "0 shards"
 
 
 def _size(size: int) -> str:
     return f"{size / 2**20:,.1f} MiB" if size >= 2**20 else f"{size / 2**10:,.1f} KiB"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _naming(workspace: str) -> str:

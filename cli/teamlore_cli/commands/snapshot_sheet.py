@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from teamlore import TeamloreError
-from teamlore_cli.commands.snapshot_reports import pushed_lines, restore_command, rows
+from teamlore.wording import when
+from teamlore_cli.commands.snapshot_reports import pushed_lines, restore_command
 from teamlore_cli.options import Common
 from teamlore_cli.output import json_text, plain, show, show_notes
-from teamlore_cli.rendering import when
+from teamlore_cli.rendering import facts
 
 if TYPE_CHECKING:
     from teamlore import RecoverySheet, SnapshotPush
@@ -48,15 +49,15 @@ def hand_over(common: Common, sheet: "RecoverySheet", own: str, push: Callable[[
 def _show_sheet(sheet: "RecoverySheet", own: str) -> None:
     from teamlore.snapshots.backends.destinations import ARWEAVE
 
-    facts = {
+    known = {
         "Address": sheet.address,
         "Passphrase": sheet.passphrase or f"({own})",
-        "Place": sheet.destination,
+        "Destination": sheet.destination,
         "Wallet": f"{sheet.wallet} (to buy Turbo credit for)" if sheet.destination == ARWEAVE else None,
         "Messages": "included" if sheet.messages else "left out",
         "Made": when(sheet.made_at),
     }
-    show(plain(f"Teamlore recovery sheet for the workspace {sheet.workspace}", "bold"), "", *rows(facts), "")
+    show(plain(f"Teamlore recovery sheet for the workspace {sheet.workspace}", "bold"), "", *facts(known), "")
     show("To restore it on any machine, run this and type the passphrase:", "")
     show(f"  {restore_command(sheet)}", "", *_KEEP)
     if sheet.notes:

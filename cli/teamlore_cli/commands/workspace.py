@@ -9,9 +9,10 @@ import typer
 from teamlore import ErrorCode, TeamloreError, Workspace
 from teamlore.folding import refers_to
 from teamlore.settings import DEFAULT_WORKSPACE, save_setting, saved_setting
+from teamlore.wording import when
 from teamlore_cli.options import Common, subcommand
 from teamlore_cli.output import plain, show, show_json, show_notes
-from teamlore_cli.rendering import table, when
+from teamlore_cli.rendering import table
 
 GROUP = typer.Typer(help="Create, list, choose and delete workspaces.\n\nExample: teamlore workspace list")
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
 
-from teamlore.durable import rename_durably
+from teamlore.durable import replacing
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.snapshots.signing import Signer, address_of, is_signed
 from teamlore.store.ids import canonical
@@ -130,15 +130,11 @@ def write_document(document: Document, file: Path) -> None:
 
 def write_privately(file: Path, content: bytes) -> None:
     """Only its owner can read the file, and it appears whole or not at all."""
-    draft = file.with_name(f".{file.name}.{os.urandom(4).hex()}.draft")
     try:
-        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as opened:
-            opened.write(content)
-        rename_durably(draft, file)
+        with replacing(file, private=True) as draft:
+            draft.write_bytes(content)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(file)) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

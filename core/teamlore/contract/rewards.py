@@ -40,7 +40,7 @@ class LedgerStatus(Result):
     settled_until: datetime | None = None
     total: str
     held: str
-    accounts: int
+    addresses: int
     enrolled_workspaces: int
     chain_id: int | None = None
     contract: str | None = None

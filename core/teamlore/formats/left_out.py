@@ -1,11 +1,11 @@
-"""Counts what a reader passes over, to say it in one warning."""
+"""Counts what a reader passes over, to say it in a few warnings."""
 
 from collections import Counter
 
 from teamlore.formats.refusals import quoted
 from teamlore.formats.source import Source
 
-_KINDS = 20
+_KINDS = 10
 
 
 class LeftOut:
@@ -14,6 +14,7 @@ class LeftOut:
     def __init__(self) -> None:
         self._known: Counter[str] = Counter()
         self._unknown: Counter[str] = Counter()
+        self._faults: dict[str, tuple[int, int]] = {}
 
     def add(self, what: str, count: int = 1) -> None:
         """Something that is left out on purpose. `what` is a plural."""
@@ -25,7 +26,17 @@ class LeftOut:
         name = quoted(kind) if isinstance(kind, str) else "without a type"
         self._unknown[name if name in self._unknown or len(self._unknown) < _KINDS else "others"] += 1
 
+    def fault(self, what: str, line: int) -> None:
+        """A line that could not be used, and why."""
+        count, first = self._faults.get(what, (0, line))
+        self._faults[what] = count + 1, first
+
     def report(self, source: Source) -> None:
         for start, counts in (("left out", self._known), ("left out as unknown", self._unknown)):
             if counts:
                 source.warn(f"{start}: " + ", ".join(f"{what} ({n:,})" for what, n in counts.most_common()))
+        for what, (count, first) in self._faults.items():
+            if count == 1:
+                source.warn(f"line {first:,} was left out: {what}")
+            else:
+                source.warn(f"{count:,} lines were left out, the first being line {first:,}: {what}")

@@ -3,7 +3,6 @@
 import html
 import re
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 from itertools import groupby
 from typing import TextIO
 
@@ -11,6 +10,7 @@ from teamlore.contract.results import ExportedConflict, ExportedSide, ExportResu
 from teamlore.contract.views import Proposal, Resolution, Version
 from teamlore.formats.controls import without_controls
 from teamlore.formats.current import current_versions
+from teamlore.wording import when
 
 # The last three keep renderers from making links of bare addresses.
 _MARKUP = re.compile(r"[][\\`*~|#${}@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
@@ -51,7 +51,7 @@ def _about(version: Version, status: str) -> Iterator[str]:
     claimed = f" (said to be from {_inline(version.claimed_author)})" if version.claimed_author else ""
     yield (
         f"{mark}{_inline((version.type or 'fact').capitalize())} by {_inline(version.agent_name)}{claimed}, "
-        f"{_time(version.occurred_at or version.created_at)}; "
+        f"{when(version.occurred_at or version.created_at)}; "
         f"{_inline(version.record_id)} version {version.version}"
     )
     fact = version.fact_key and f"{_key(version.fact_key, version.fact_context)} = {version.fact_value or ''}"
@@ -62,7 +62,7 @@ def _about(version: Version, status: str) -> Iterator[str]:
         "Tags": ", ".join(version.tags),
         "Source": version.source,
         "Confidence": None if version.confidence is None else f"{version.confidence:g}",
-        "Expires": version.expires_at and _time(version.expires_at),
+        "Expires": version.expires_at and when(version.expires_at),
     }
     yield from (f"{label}: {_inline(value)}" for label, value in details.items() if value)
 
@@ -80,7 +80,7 @@ def _conflict(conflict: ExportedConflict, texts: Mapping[tuple[str, str], str]) 
 
     fact = _key(conflict.fact_key, conflict.fact_context) or "Forgotten fact"
     yield f"### {'Simultaneous corrections' if is_edit else _inline(fact)}"
-    yield f"Conflict {_inline(conflict.id)}, found {_time(conflict.detected_at)}."
+    yield f"Conflict {_inline(conflict.id)}, found {when(conflict.detected_at)}."
     lines = [line(side) for side in conflict.sides if side.left_at is None or conflict.status != "open"]
     lines += [f"Proposed by {_inline(each.agent_name)}: {_ruling(each)}" for each in conflict.proposals]
     if resolution := conflict.resolution:
@@ -95,10 +95,6 @@ def _ruling(ruling: Proposal | Resolution) -> str:
 
 def _key(key: str, context: str | None) -> str:
     return f"{key} ({context})" if context else key
-
-
-def _time(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d %H:%M} UTC"
 
 
 def _escaped(text: str) -> str:

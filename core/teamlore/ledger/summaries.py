@@ -35,7 +35,7 @@ def ledger_status(connection: Connection) -> LedgerStatus:
         settled_until=to_datetime(state.settled_until * SECOND or None),
         total=state.total,
         held=str(sum(map(int, connection.scalars(select(earners.c.held).where(earners.c.held != "0"))))),
-        accounts=connection.execute(select(func.count()).select_from(totals)).scalar_one(),
+        addresses=connection.execute(select(func.count()).select_from(totals)).scalar_one(),
         enrolled_workspaces=connection.execute(enrolled).scalar_one(),
         chain_id=state.chain_id,
         contract=state.contract and checksummed(state.contract),

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.settings import Settings, whole_number
-from teamlore.times import DAY, SECOND
+from teamlore.times import DAY
 from teamlore_rewards import Policy, RewardsError
 from teamlore_rewards.amounts import DECIMALS, parse_tokens
+from teamlore_rewards.policy import DAY as DAY_IN_SECONDS
 from teamlore_rewards.policy import WHOLE
 
-_DAY_IN_SECONDS = DAY // SECOND
 _MAX_AGE_DAYS = 7
 _DECIMALS = {
     "memory_rate": DECIMALS,
@@ -19,7 +19,7 @@ _DECIMALS = {
     "spend_rate": DECIMALS - 6,
     "spend_daily": DECIMALS,
 }
-_RANGES = {"cap_basis_points": (1, WHOLE), "period_seconds": (1, _DAY_IN_SECONDS), "carry_days": (0, 366)}
+_RANGES = {"cap_basis_points": (1, WHOLE), "period_seconds": (1, DAY_IN_SECONDS), "carry_days": (0, 366)}
 
 
 @contextmanager
@@ -43,7 +43,7 @@ def policy_of(settings: Settings) -> Policy:
         if number is not None:
             given[name] = number
     if "carry_days" in given:
-        given["carry_seconds"] = given.pop("carry_days") * _DAY_IN_SECONDS
+        given["carry_seconds"] = given.pop("carry_days") * DAY_IN_SECONDS
     with refusing("TEAMLORE_REWARD_*"):
         return Policy(**given)
 

@@ -11,6 +11,7 @@ from teamlore.ledger.providers import Answer, Generation, NotYet, Trouble, Worth
 from teamlore.store.ledger_tables import earnings, provider_keys
 from teamlore.store.ledger_tables import usage_reports as reports
 from teamlore.times import DAY, SECOND, to_datetime
+from teamlore.wording import when
 from teamlore_rewards.policy import MICROS, SPEND
 
 LONGEST_WAIT = DAY
@@ -85,7 +86,7 @@ def _judge(
         reason = f"The provider's figure is outside {limit}, so it is taken for a fault. Ask the provider."
         return {"status": REJECTED, "reason": reason}
     if generation.created_at < now - max_age:
-        made = f"{to_datetime(generation.created_at):%Y-%m-%d %H:%M} UTC"
+        made = when(to_datetime(generation.created_at))
         reason = (
             f"The call was made at {made}, and only those of the last {_days(max_age)} earn. Report sooner."
         )

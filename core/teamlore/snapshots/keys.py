@@ -16,6 +16,7 @@ from teamlore.snapshots.refusals import damaged
 from teamlore.snapshots.shards import BadShardError, Binary, Head, Kdf, Label, Part, Shard, new_label, seal
 from teamlore.snapshots.signing import Signer, address_of
 from teamlore.times import to_datetime
+from teamlore.wording import when
 
 _COST = {"memory_kib": 64 * 1024, "passes": 3, "lanes": 4}
 _CEILING = {"memory_kib": 1024 * 1024, "passes": 10, "lanes": 16}
@@ -155,7 +156,7 @@ def _unwrapped(shard: Shard, wrapping_key: bytes) -> _Wrapped:
 
 
 def _when(shard: Shard) -> str:
-    return f"{to_datetime(shard.header.at):%Y-%m-%d %H:%M} UTC"
+    return when(to_datetime(shard.header.at))
 
 
 def _wrong(passphrase: str, replaced: Sequence[Shard], latest: Shard) -> TeamloreError:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from teamlore.wording import counted
+
 TIME, MEANING, SUGGESTION = "time", "meaning", "suggestion"
 
 NEAR_IN_TIME = 4
@@ -62,7 +64,7 @@ class Edge:
             side = "before" if is_first else "after"
             if not self.between:
                 return f"Comes just {side} {other} in their topic."
-            records = "1 record" if self.between == 1 else f"{self.between:,} records"
+            records = counted(self.between, "record")
             return f"Comes {side} {other} in their topic, with {records} between them."
         if self.via == MEANING:
             return f"Is close in meaning to {other} (similarity {min(self.cosine, 1):.2f})."

@@ -8,7 +8,7 @@ from teamlore.extras import needs_chain_extra
 
 with needs_chain_extra("Working with a chain"):
     from teamlore_publisher.chain.connection import Chain, connect
-    from teamlore_publisher.chain.deployment import DEFAULT_DELAY, deploy, deploy_test_token
+    from teamlore_publisher.chain.deployment import deploy, deploy_test_token
     from teamlore_publisher.chain.distributor import Distributor, distributor
     from teamlore_publisher.chain.in_process import EmbeddedChain, embedded
     from teamlore_publisher.chain.keys import Signer, signer
@@ -18,7 +18,6 @@ with needs_chain_extra("Working with a chain"):
     from teamlore_publisher.chain.transactions import Block, Call, Fees, Receipt, Signed
 
 __all__ = [
-    "DEFAULT_DELAY",
     "Block",
     "Call",
     "Chain",

@@ -16,7 +16,6 @@ from eth_utils.crypto import keccak
 from teamlore.errors import ErrorCode, TeamloreError
 
 REWARDS, TOKEN, PROXY = "TeamloreRewards", "TestToken", "ERC1967Proxy"
-NOBODY = "0x" + "00" * 20
 
 
 def address_of(text: str) -> str:

@@ -20,6 +20,7 @@ from teamlore_publisher.chain.keys import Signer
 from teamlore_publisher.chain.refusals import RejectedError, Rejection, RevertError, reverted
 from teamlore_publisher.chain.rpc import HttpProvider
 from teamlore_publisher.chain.transactions import Block, Call, Fees, Receipt, Signed
+from teamlore_rewards.addresses import hash_text
 
 TIMEOUT = 20.0
 At = int | Literal["latest"]
@@ -232,7 +233,7 @@ def _request(call: Call, sender: str | None = None) -> TxParams:
 
 
 def _in_doubt(signed: Signed, code: ErrorCode, opening: str) -> TeamloreError:
-    transaction = f"0x{signed.hash.hex()}"
+    transaction = hash_text(signed.hash)
     message = (
         f"{opening} transaction {transaction}. It may still be mined: look it up before you send it again."
     )

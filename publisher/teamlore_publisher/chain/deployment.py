@@ -7,9 +7,9 @@ from teamlore_publisher.chain.distributor import Distributor
 from teamlore_publisher.chain.keys import Signer
 from teamlore_publisher.chain.tokens import Token
 from teamlore_publisher.chain.transactions import Call
+from teamlore_publisher.provision import DEFAULT_DELAY
+from teamlore_rewards.addresses import NOBODY
 from teamlore_rewards.amounts import DECIMALS, TOKEN
-
-DEFAULT_DELAY = 3600
 
 
 def deploy(
@@ -36,7 +36,7 @@ def deploy(
         )
     paid_in.balance(signer.address)
     owner = signer.address if owner is None else owner
-    if owner == abi.NOBODY:
+    if owner == NOBODY:
         raise TeamloreError(ErrorCode.VALIDATION, "The zero address cannot own the contract. Give another.")
     rewards = abi.artifact(abi.REWARDS)
     # Encoded first, so that a bad argument costs no gas.
@@ -44,8 +44,8 @@ def deploy(
         "initialize",
         token,
         owner,
-        abi.NOBODY if publisher is None else publisher,
-        abi.NOBODY if guardian is None else guardian,
+        NOBODY if publisher is None else publisher,
+        NOBODY if guardian is None else guardian,
         delay,
         emission_per_day,
         chain.now() if start is None else start,

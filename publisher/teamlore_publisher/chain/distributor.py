@@ -13,7 +13,7 @@ from teamlore_publisher.chain.contract import Contract
 from teamlore_publisher.chain.state import Root, State
 from teamlore_publisher.chain.tokens import Token
 from teamlore_publisher.chain.transactions import Call
-from teamlore_rewards.addresses import parse_address
+from teamlore_rewards.addresses import NOBODY, parse_address
 
 
 class Distributor(Contract):
@@ -96,10 +96,10 @@ class Distributor(Contract):
         return self._call("unpause")
 
     def set_publisher(self, address: str | None) -> Call:
-        return self._call("setPublisher", abi.NOBODY if address is None else address)
+        return self._call("setPublisher", NOBODY if address is None else address)
 
     def set_guardian(self, address: str | None) -> Call:
-        return self._call("setGuardian", abi.NOBODY if address is None else address)
+        return self._call("setGuardian", NOBODY if address is None else address)
 
     def set_delay(self, seconds: int) -> Call:
         return self._call("setDelay", seconds)
@@ -107,9 +107,9 @@ class Distributor(Contract):
     def set_emission(self, per_day: int) -> Call:
         return self._call("setEmission", per_day)
 
-    def hand_over(self, address: str) -> Call:
-        """Offer the ownership, which moves when that address accepts."""
-        return self._call("transferOwnership", address)
+    def hand_over(self, address: str | None) -> Call:
+        """Offer the ownership, which moves when that address accepts. None takes an offer back."""
+        return self._call("transferOwnership", NOBODY if address is None else address)
 
     def accept(self) -> Call:
         return self._call("acceptOwnership")
@@ -136,7 +136,7 @@ def distributor(settings: Settings, *, timeout: float = TIMEOUT) -> Distributor:
 
 
 def _holder(address: str) -> str | None:
-    return None if address == abi.NOBODY else address
+    return None if address == NOBODY else address
 
 
 def _root(fields: tuple[Any, ...]) -> Root | None:

@@ -11,7 +11,8 @@ from eth_abi.exceptions import DecodingError
 
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore_publisher.chain import abi
-from teamlore_rewards.amounts import format_tokens
+from teamlore_publisher.wording import tokens
+from teamlore_rewards.addresses import hash_text
 
 _SET_PUBLISHER = "`teamlore rewards contract set --publisher ADDRESS`"
 _ROLES = {
@@ -29,26 +30,26 @@ _RULES = {
     "the contract and have the owner run `teamlore rewards contract withdraw-root`.",
     "UnknownRoot": "Root {root} is not on the contract. It may have been vetoed or withdrawn already.",
     "NoRootAt": "The contract has {rootCount} roots, and none at index {index}.",
-    "TotalFalls": "A total of {total} tokens is below the last root's {floor}. "
+    "TotalFalls": "A total of {total} is below the last root's {floor}. "
     "Run `teamlore rewards verify` to see whether the ledger or that root is wrong.",
-    "EmissionExceeded": "A total of {total} tokens is above the {limit} that the emission limit allows "
+    "EmissionExceeded": "A total of {total} is above the {limit} that the emission limit allows "
     "so far. Wait, or have the owner run `teamlore rewards contract set --emission`.",
-    "Underfunded": "The contract is {shortfall} tokens short of a total of {total}. "
+    "Underfunded": "The contract is {shortfall} short of a total of {total}. "
     "Add them with `teamlore rewards fund`.",
     "InvalidProof": "The proof fits no claimable root. Fetch a fresh one.",
-    "NothingToClaim": "There is nothing to claim: the proven total is {total} tokens, "
-    "and {claimed} have been claimed.",
-    "TotalExceeded": "The claim of {amount} tokens is more than the {left} left of the root's total. "
+    "NothingToClaim": "There is nothing to claim: the proven total is {total}, "
+    "and claims so far come to {claimed}.",
+    "TotalExceeded": "The claim of {amount} is more than the {left} left of the root's total. "
     "A false root may have paid out: ask the operator to run `teamlore rewards verify`.",
-    "FundsOwed": "{amount} tokens is more than the surplus of {surplus}. "
+    "FundsOwed": "{amount} is more than the surplus of {surplus}. "
     "Take less, or pause the contract first to take what is owed.",
-    "WriteOffTooLarge": "{amount} tokens is more than the {totalClaimed} claimed. Write off less.",
+    "WriteOffTooLarge": "{amount} is more than the {totalClaimed} claimed. Write off less.",
     "RenounceRefused": "The contract must keep an owner. Hand it over instead.",
     "EnforcedPause": "The contract is paused. Its owner can run `teamlore rewards contract unpause`.",
     "ExpectedPause": "The contract is not paused.",
     "OwnableInvalidOwner": "{owner} cannot own the contract. Give another address.",
     "SafeERC20FailedOperation": "The token at {token} refused the transfer. Check the contract's balance.",
-    "ERC20InsufficientBalance": "{sender} holds {balance} tokens, and {needed} are needed.",
+    "ERC20InsufficientBalance": "{sender} holds {balance}, and needs {needed}.",
     "Error": "The contract refused the call: {reason}",
     "Unknown": "The contract refused the call without a known reason. Check its address and its token.",
 }
@@ -112,12 +113,12 @@ def reverted(data: bytes) -> RevertError:
             names = [parameter["name"] for parameter in entry["inputs"]]
             name, arguments = entry["name"], dict(zip(names, values, strict=True))
     shown = {
-        key: f"0x{value.hex()}" if isinstance(value, bytes) else _printable(str(value))
+        key: hash_text(value) if isinstance(value, bytes) else _printable(str(value))
         for key, value in arguments.items()
     }
     if sentence := _ROLES.get(name) or _RULES.get(name):
         numbers = {key: value for key, value in arguments.items() if isinstance(value, int)}
-        amounts = {key: format_tokens(value) for key, value in numbers.items() if key not in _NOT_AMOUNTS}
+        amounts = {key: tokens(value) for key, value in numbers.items() if key not in _NOT_AMOUNTS}
         message = sentence.format(**shown | amounts)
     else:
         message = f"The contract refused the call with {name}({', '.join(shown.values())})."

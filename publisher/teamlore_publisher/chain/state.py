@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-_DAY = 86_400
+from teamlore_rewards.policy import DAY
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class State:
     def emission_limit(self) -> int:
         """The highest total that the emission limit allows at `time`."""
         total, since = (self.newest.total, self.newest.proposed_at) if self.newest else (0, self.start)
-        return total + self.emission_per_day * max(self.time - since, 0) // _DAY
+        return total + self.emission_per_day * max(self.time - since, 0) // DAY
 
     @property
     def owed(self) -> int:

@@ -155,7 +155,7 @@ def hand_over(
     done = "The offer is taken back."
     if heir:
         done = f"Offered. With the key of {checksummed(heir)}, run: teamlore rewards contract accept"
-    _send(common, done, lambda contract: contract.hand_over(heir or "0x" + "00" * 20))
+    _send(common, done, lambda contract: contract.hand_over(heir))
 
 
 @subcommand(GROUP, "accept")

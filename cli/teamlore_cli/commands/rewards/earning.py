@@ -6,10 +6,10 @@ import typer
 
 from teamlore.ledger.terms import policy_of
 from teamlore.times import SECOND, to_datetime, to_micros
+from teamlore.wording import when
 from teamlore_cli.commands.rewards.ledger import owner
 from teamlore_cli.options import Common
 from teamlore_cli.output import show, show_json, show_notes
-from teamlore_cli.rendering import when
 from teamlore_publisher.wording import tokens
 
 NOT_ENROLLED = "{name} is not enrolled, so it earns nothing yet. Run: teamlore rewards enrol"

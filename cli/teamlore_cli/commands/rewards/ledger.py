@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from teamlore import ErrorCode, TeamloreError
@@ -37,9 +36,7 @@ def owner(common: Common) -> "Admin":
 
 def has_ledger(settings: Settings) -> bool:
     """Whoever only holds a wallet has none, and must not be shown a new, empty one in its place."""
-    if settings.api_url:
-        return False
-    return bool(settings.database_url) or Path(settings.store_url.removeprefix("sqlite:///")).exists()
+    return not settings.api_url and settings.has_store
 
 
 @contextmanager

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from teamlore.contract.base import Result
 from teamlore.settings import Settings
 from teamlore.times import SECOND, to_datetime
-from teamlore_cli.rendering import facts, when
+from teamlore.wording import when
+from teamlore_cli.rendering import facts
 from teamlore_publisher.wording import tokens
 from teamlore_rewards.addresses import checksummed, hash_text
 

@@ -1,6 +1,7 @@
 """`teamlore rewards status`."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from teamlore import ErrorCode, TeamloreError
@@ -10,6 +11,7 @@ from teamlore.contract.spend import PENDING, REJECTED, SpendCounts, SpendReport
 from teamlore.ledger.terms import policy_of
 from teamlore.settings import Settings
 from teamlore.times import system_clock
+from teamlore.wording import counted, when
 from teamlore_cli.commands.rewards.ledger import (
     check_owner,
     has_ledger,
@@ -20,15 +22,14 @@ from teamlore_cli.commands.rewards.ledger import (
 from teamlore_cli.commands.rewards.on_chain import ContractView, contract_lines, view_of
 from teamlore_cli.options import Common
 from teamlore_cli.output import plain, show, show_json, show_notes
-from teamlore_cli.rendering import facts, when
+from teamlore_cli.rendering import facts
 from teamlore_publisher.claiming import claimable
-from teamlore_publisher.provision import bound_to, overdrawn, shortfall, shortfall_advice
+from teamlore_publisher.provision import LOOK_TIMEOUT, bound_to, overdrawn, shortfall, shortfall_advice
 from teamlore_publisher.wording import tokens
 from teamlore_rewards import Policy
 from teamlore_rewards.inputs import policy_form
 from teamlore_rewards.policy import DAY, MICROS
 
-_CHAIN_TIMEOUT = 5.0
 _REPORTS_SHOWN = 3
 
 
@@ -43,7 +44,6 @@ class Status(Result):
     reports: SpendCounts | None = None
     unconfirmed: list[SpendReport] | None = None
     ledger: LedgerStatus | None = None
-    publisher_age_seconds: int | None = None
     policy: dict[str, Any] | None = None
     contract: ContractView | None = None
     claimable: str | None = None
@@ -83,8 +83,6 @@ def _read_store(common: Common, found: Status) -> None:
         found.unconfirmed = [each for page in pages for each in page.reports]
     with treasury_of(common.settings()) as treasury:
         found.ledger = treasury.status()
-    if report := found.ledger.publisher:
-        found.publisher_age_seconds = max(int((system_clock() - report.at).total_seconds()), 0)
 
 
 def _read_chain(settings: Settings, found: Status) -> None:
@@ -93,7 +91,7 @@ def _read_chain(settings: Settings, found: Status) -> None:
         return
     from teamlore_publisher.chain import distributor
 
-    contract = distributor(settings, timeout=_CHAIN_TIMEOUT)
+    contract = distributor(settings, timeout=LOOK_TIMEOUT)
     with contract.chain:
         state = contract.state_now()
         found.contract = view_of(contract, state)
@@ -116,7 +114,7 @@ def _sections(found: Status, policy: Policy) -> Iterator[tuple[str, list[str]]]:
         yield f"Workspace {found.workspace.name}", _workspace_lines(found.workspace, found)
         if reasons := _reason_lines(found):
             yield "Latest reports that have not earned", reasons
-        yield "Ledger", _ledger_lines(found.ledger, found.publisher_age_seconds)
+        yield "Ledger", _ledger_lines(found.ledger)
         yield "Policy", _policy_lines(policy)
     lines = contract_lines(found.contract) if found.contract else []
     if found.contract and int(found.shortfall or 0):
@@ -146,9 +144,7 @@ def _workspace_lines(earner: WorkspaceRewards, found: Status) -> list[str]:
             "Enrolled": "yes" if earner.enrolled else "no. To let it earn: teamlore rewards enrol",
             "Paid at": earner.payout_address or "no address yet",
             "Held": f"{tokens(earner.held)}, for its payout address" if int(earner.held) else None,
-            "Memory": layer(
-                memory, _counted(memory.units, "credit", "credits"), f"{memory.unsettled_units:,}"
-            ),
+            "Memory": layer(memory, counted(memory.units, "credit"), f"{memory.unsettled_units:,}"),
             "Spend": layer(spend, f"{_dollars(spend.units)} confirmed", _dollars(spend.unsettled_units)),
             "Reports": _reports_line(found.reports),
             "Claimable": f"{due} now" if due else None,
@@ -173,23 +169,23 @@ def _reason_lines(found: Status) -> list[str]:
     ]
 
 
-def _ledger_lines(ledger: LedgerStatus, age: int | None) -> list[str]:
-    report, accounts = ledger.publisher, _counted(ledger.accounts, "address", "addresses")
+def _ledger_lines(ledger: LedgerStatus) -> list[str]:
+    report, addresses = ledger.publisher, counted(ledger.addresses, "address", "addresses")
     held = f", and {tokens(ledger.held)} held" if int(ledger.held) else ""
     return facts(
         {
-            "Enrolled": _counted(ledger.enrolled_workspaces, "workspace", "workspaces"),
-            "Settled": f"{tokens(ledger.total)} to {accounts}{held}",
+            "Enrolled": counted(ledger.enrolled_workspaces, "workspace"),
+            "Settled": f"{tokens(ledger.total)} to {addresses}{held}",
             "Until": when(ledger.settled_until) or None,
             "Root": ledger.latest_root,
-            "Publisher": f"{_ago(age or 0)}: {report.message}" if report else "has not run",
+            "Publisher": f"{_ago(report.at)}: {report.message}" if report else "has not run",
         }
     )
 
 
 def _policy_lines(policy: Policy) -> list[str]:
     for_a_dollar, days = policy.spend_rate * MICROS, policy.carry_seconds // DAY
-    rest = f"the rest carries forward for {_counted(days, 'day', 'days')}" if days else "the rest is not paid"
+    rest = f"the rest carries forward for {counted(days, 'day')}" if days else "the rest is not paid"
     return facts(
         {
             "Memory": f"{tokens(policy.memory_rate)} a credit, under {tokens(policy.memory_daily)} a day",
@@ -200,16 +196,13 @@ def _policy_lines(policy: Policy) -> list[str]:
     )
 
 
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
-
-
 def _dollars(micros: int) -> str:
     whole, rest = divmod(micros, MICROS)
     return f"${whole:,}.{f'{rest:06d}'.rstrip('0'):0<2}"
 
 
-def _ago(seconds: int) -> str:
+def _ago(moment: datetime) -> str:
+    seconds = max(int((system_clock() - moment).total_seconds()), 0)
     for unit, length in (("days", DAY), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
             return f"{seconds // length:,} {unit} ago"

@@ -3,12 +3,11 @@
 import os
 import re
 import stat
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from teamlore.contract import limits
-from teamlore.durable import rename_durably
+from teamlore.durable import replacing
 from teamlore.formats.controls import without_controls
 from teamlore.formats.keepsake.cells import Cell
 from teamlore.formats.keepsake.contents import Contents, Kind
@@ -104,18 +103,14 @@ def save(path: Path, text: str, kind: Kind, *, replace: bool) -> None:
         raise limits.too_large(f"The {kind}", len(data), FILE_BYTES, "bytes")
     target = Path(os.path.realpath(path))
     try:
-        handle, name = tempfile.mkstemp(prefix=".teamlore-", dir=target.parent)
-        draft = Path(name)
-        try:
-            with os.fdopen(handle, "wb") as file:
+        with replacing(target, private=True) as draft:
+            with draft.open("wb") as file:
                 file.write(data)
                 file.flush()
-                os.fsync(handle)
+                # Before the link, which already gives it the name.
+                os.fsync(file.fileno())
             if replace or not _link(draft, target):
                 check_target(path, kind, replace=replace)
-            rename_durably(draft, target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         cause = f"it cannot be written ({error.strerror}). Check the folder and the disk"
         raise invalid(without_controls(str(path)), cause) from None

@@ -120,8 +120,7 @@ def messages_in(
             yield from messages
     if finished:
         yield from parser.finish()
-    for warning in parser.left_out.warnings():
-        source.warn(warning)
+    parser.left_out.report(source)
 
 
 def _still_fits(path: Path, bookmark: Bookmark) -> bool:

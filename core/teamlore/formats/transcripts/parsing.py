@@ -4,8 +4,6 @@ import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,8 +11,8 @@ from typing import Any, ClassVar, Literal
 
 from teamlore.contract import limits
 from teamlore.formats.controls import without_controls
+from teamlore.formats.left_out import LeftOut
 from teamlore.formats.messages import Message
-from teamlore.formats.refusals import quoted
 from teamlore.times import to_datetime, to_micros
 
 Role = Literal["user", "assistant"]
@@ -23,7 +21,6 @@ Json = dict[str, Any]
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 TOO_LONG = "too large to read"
 
-_KINDS_NAMED = 10
 _TICK = 1_000
 """Microseconds. The parts of a long message fit between two ticks."""
 _LONGEST_FOLDER = 4_096
@@ -51,32 +48,6 @@ class State:
     """For the fingerprints of Codex's latest replies, the views in which each was seen."""
     has_prompt_events: bool = False
     speaker: Role | None = None
-
-
-class LeftOut:
-    """Counts the lines that could not be used."""
-
-    def __init__(self) -> None:
-        self._unknown: Counter[str] = Counter()
-        self._faults: dict[str, tuple[int, int]] = {}
-
-    def unknown(self, kind: object) -> None:
-        name = quoted(kind) if isinstance(kind, str) else "without a type"
-        self._unknown[name if name in self._unknown or len(self._unknown) < _KINDS_NAMED else "others"] += 1
-
-    def fault(self, what: str, line: int) -> None:
-        count, first = self._faults.get(what, (0, line))
-        self._faults[what] = count + 1, first
-
-    def warnings(self) -> Iterator[str]:
-        if self._unknown:
-            kinds = ", ".join(f"{count:,} × {name}" for name, count in self._unknown.items())
-            yield f"lines of unknown types were left out: {kinds}"
-        for what, (count, first) in self._faults.items():
-            if count == 1:
-                yield f"line {first:,} was left out: {what}"
-            else:
-                yield f"{count:,} lines were left out, the first being line {first:,}: {what}"
 
 
 class Parser(ABC):

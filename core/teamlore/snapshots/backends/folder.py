@@ -1,12 +1,11 @@
 """Shards as files in `<folder>/<address>/`."""
 
 import os
-import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from teamlore.durable import rename_durably
+from teamlore.durable import replacing
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.snapshots.backends.base import MAX_SHARD, Fate, Listed, Receipt
 from teamlore.snapshots.signing import Signer
@@ -29,13 +28,8 @@ class Folder:
 
     def put(self, name: str, shard: bytes, signer: Signer) -> Receipt:
         # The folder is not made again: it may be a drive that is not mounted.
-        draft = self._folder / f".{secrets.token_hex(8)}.draft"
-        with self._explained():
-            try:
-                draft.write_bytes(shard)
-                rename_durably(draft, self._folder / f"{name}{_SUFFIX}")
-            finally:
-                draft.unlink(missing_ok=True)
+        with self._explained(), replacing(self._folder / f"{name}{_SUFFIX}", private=False) as draft:
+            draft.write_bytes(shard)
         return Receipt(name, len(shard), final=True)
 
     def listing(self) -> list[Listed]:
