@@ -27,6 +27,11 @@ _SCRUB_AGAIN_AFTER = 5.0
 
 _ORIGIN = "origin"
 _SCRUB_DUE = "scrub_due"
+_REWOUND = "rewound"
+_LOST_CHANGES = (
+    "It has lost changes that it once held: its files were damaged, or an older copy was put in its place. "
+    "Check its latest records, and bring a later backup back with: teamlore restore FILE"
+)
 _ORIGIN_FACT = select(store_facts.c.value).where(store_facts.c.name == _ORIGIN)
 # Both databases spell it so. Deleting and inserting would fail when two writers did it at once.
 _SET_FACT = text(
@@ -95,6 +100,9 @@ class Database:
                 if not schema.is_current(connection, self.where):
                     _log.info("Bringing the store's schema up to date")
                     schema.upgrade(connection)
+        with self.read() as connection:
+            if self._backend.was_rewound(connection):
+                _log.warning("The store at %s: %s", self.where, _LOST_CHANGES)
 
     def close(self) -> None:
         """Release the connections."""
@@ -137,6 +145,9 @@ class Database:
         if origin_id is None:
             origin_id = new_id("sto")
             _set_fact(connection, _ORIGIN, f"{identity} {origin_id}")
+            # This write ends the evidence, so it is kept for `problems`.
+            if self._backend.was_rewound(connection):
+                _set_fact(connection, _REWOUND, origin_id)
         if self._backend.one_writer:
             return origin_id
         # Committed by itself, or every workspace would wait for the rest of this write.
@@ -213,10 +224,16 @@ class Database:
             _set_fact(connection, "probe", new_id("probe"))
 
     def problems(self) -> list[str]:
-        """What is wrong with the store, after a real write and the engine's integrity check."""
+        """What is wrong with the store, after a real write and the engine's integrity check.
+
+        A loss is reported once, since nothing may be left to mend it with.
+        """
         self.probe()
         with self.read() as connection:
             found = self._backend.problems(connection)
+        with self.write() as (connection, _):
+            if connection.execute(delete(store_facts).filter_by(name=_REWOUND)).rowcount:
+                found.append(_LOST_CHANGES)
         return found if self.scrub() else [*found, "Forgotten content is still in the store's files."]
 
     @contextmanager

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,13 +15,13 @@ from sqlalchemy import ColumnElement, Connection, QueuePool, literal
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.store.ids import digest
 from teamlore.store.sqlite_drivers import connect, engine_for, key_of, library_for, primary_code
-from teamlore.store.sqlite_files import conversion_draft, remove_with_companions
+from teamlore.store.sqlite_files import conversion_draft, remove_with_companions, with_companions
 from teamlore.store.store_keys import StoreKey
 
 _READ_PATIENCE = 30.0
 _EVENTS = "SELECT coalesce(sum(last_event), 0) FROM workspaces"
 _DAMAGED = "it is damaged or is not a database. Bring a backup back with: teamlore restore FILE"
-_UNWRITABLE = "it cannot be written. Check the permissions of the file and its folder"
+_UNWRITABLE = "it cannot be written. Check the permissions of the file and its folder, then start again"
 _BUSY = "another process has kept it locked for too long, perhaps with a large import. Try again"
 _CAUSES = {
     sqlite3.SQLITE_BUSY: _BUSY,
@@ -44,12 +45,14 @@ class SqliteBackend:
 
     def __init__(self, file: str, key: StoreKey | None = None) -> None:
         self._path = Path(file)
+        self._mark = self._path.with_name(f"{self._path.name}-mark")
         self.where = file
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Only if it is new: closing any handle to the file would drop this process's locks on it.
         with suppress(FileExistsError):
             self._path.touch(mode=0o600, exist_ok=False)
-        self._mark = self._path.with_name(f"{self._path.name}-mark")
+            self._mark.unlink(missing_ok=True)
+        _make_companions_writable(self._path)
         self._inode = self._path.stat().st_ino
         self._identity = digest(f"{self._inode}:{self._path.resolve()}").hex()
         self._key = key or key_of(self._path)
@@ -98,12 +101,19 @@ class SqliteBackend:
         return literal(self._identity)
 
     def was_rewound(self, connection: Connection) -> bool:
-        with suppress(OSError, ValueError):
-            return _events(connection) < int(self._mark.read_bytes())
-        return False
+        # The mark first: a read begins with its first query, and must not be older than the mark.
+        return self._marked() > _events(connection)
 
     def follow_up(self, connection: Connection) -> Callable[[], None]:
-        return partial(self._reached, _events(connection))
+        # A fall on purpose is marked before its commit, or a crash just after it would look like a loss.
+        if (events := _events(connection)) < self._marked():
+            self._reached(events)
+        return partial(self._reached, events)
+
+    def _marked(self) -> int:
+        with suppress(OSError, ValueError):
+            return int(self._mark.read_bytes())
+        return 0
 
     def _reached(self, events: int) -> None:
         # In place and at a fixed width, so that a reader never finds it empty. Losing it loses no data.
@@ -146,10 +156,30 @@ class SqliteBackend:
             return _empty_log(connection, patience)
 
     def problems(self, connection: Connection) -> list[str]:
-        return [line for (line,) in _driver(connection).execute("PRAGMA quick_check(5)") if line != "ok"]
+        driver = _driver(connection)
+        found = [line for (line,) in driver.execute("PRAGMA quick_check(5)") if line != "ok"]
+        # SQLite checks no page's content, and the last page of a long text is nothing else.
+        if not found and any("\0" in text for (text,) in driver.execute("SELECT text FROM contents")):
+            found = ["A record's text was overwritten"]
+        return [f"{' '.join(' '.join(found).split())}. So {_DAMAGED}"] if found else []
 
     def explain(self, error: BaseException) -> str | None:
-        return _CAUSES.get(primary_code(error))
+        return _DAMAGED if _is_garbled(error) else _CAUSES.get(primary_code(error))
+
+
+def _is_garbled(error: BaseException) -> bool:
+    """The driver gives no code when a row, or SQLite's complaint about the schema, is not UTF-8."""
+    if isinstance(error, UnicodeDecodeError):
+        return error.object.startswith(b"malformed database schema")
+    return str(error).startswith("Could not decode to UTF-8")
+
+
+def _make_companions_writable(file: Path) -> None:
+    """Those that SQLite made while the file was read-only have that mode, and would keep the store so."""
+    for companion in with_companions(file)[1:]:
+        with suppress(OSError):
+            if not companion.stat().st_mode & stat.S_IWUSR:
+                companion.chmod(stat.S_IMODE(file.stat().st_mode))
 
 
 def _events(connection: Connection) -> int:
