@@ -41,7 +41,7 @@ class BareStore:
     """An entry's key is its record's place in the list."""
 
     def __init__(self, records: Sequence[Row], model: CachedModel | None, weights: Weights) -> None:
-        documents = [_document(record) for record in records]
+        documents = [document_of(record) for record in records]
         self.sources = [record["source"] for record in records]
         self.index = Index(weights)
         self.index.put([_entry(key, records[key], document) for key, document in enumerate(documents)])
@@ -63,7 +63,7 @@ class BareStore:
         return [self.sources[key] for hit in hits for key in hit.keys]
 
 
-def _document(record: Row) -> Document:
+def document_of(record: Row) -> Document:
     return Document(
         text=record["text"],
         type=record["type"],

@@ -11,6 +11,8 @@ import psycopg
 
 from tests.services import Postgres
 
+POSTGRES_SETTINGS = {"fsync": True, "shared_buffers": "1GB"}
+
 _OWN_SERVER = "own"
 _SQLITE = "sqlite:///"
 
@@ -31,7 +33,7 @@ def server_for(option: str | None) -> Iterator[str | None]:
     if option != _OWN_SERVER:
         yield option
         return
-    with Postgres(fsync=True, shared_buffers="1GB") as cluster:
+    with Postgres(**POSTGRES_SETTINGS) as cluster:
         yield cluster.url()
 
 
