@@ -61,7 +61,14 @@ class Rates:
 
 
 def _free_at(limiter: FixedWindowRateLimiter, limit: RateLimitItem, key: tuple[str, ...]) -> float | None:
-    return None if limiter.hit(limit, *key) else limiter.get_window_stats(limit, *key).reset_time
+    if limiter.hit(limit, *key):
+        return None
+    free_at = limiter.get_window_stats(limit, *key).reset_time
+    if free_at <= time.time() + limit.get_expiry() + 1:
+        return free_at
+    # A window that ends later than a new one would began before the clock went back.
+    limiter.clear(limit, *key)
+    return _free_at(limiter, limit, key)
 
 
 def _limit(kind: Kind, settings: Settings) -> RateLimitItem | None:

@@ -29,6 +29,22 @@ def test_a_session_lasts_two_weeks(admin, installation, clock, refusal):
     assert refusal(installation.caller, SignedIn(token, "default")).code == "UNAUTHENTICATED"
 
 
+def test_a_session_or_link_from_a_clock_that_was_far_ahead_is_void(admin, installation, clock, refusal):
+    admin.create_person("owner@example.com", password=PASSWORD)
+    accounts = Accounts(installation)
+    token = accounts.sign_in("owner@example.com", PASSWORD)
+    link = admin.create_person("a@example.com").link.rpartition("/")[2]
+
+    clock.advance(hours=-23)
+    assert (accounts.person(token).email, accounts.invitation(link).email) == (
+        "owner@example.com",
+        "a@example.com",
+    )
+    clock.advance(hours=-2)
+    assert refusal(accounts.person, token).code == "UNAUTHENTICATED"
+    assert refusal(accounts.invitation, link).code == "NOT_FOUND"
+
+
 def test_a_setup_link_lasts_a_day_and_a_password_link_a_week(admin, installation, clock, refusal):
     accounts = Accounts(installation)
     setup = accounts.setup_link("").rpartition("/")[2]

@@ -1,6 +1,9 @@
 import time
+from dataclasses import replace
 
 from teamlore import Memory
+from teamlore.settings import load_settings
+from teamlore_api.rates import Rates
 from tests.serving import PASSWORD, HttpMcp
 
 MEMORY = "/api/workspaces/-/memory"
@@ -32,6 +35,16 @@ def test_writes_and_bulk_calls_are_limited_for_each_agent_however_they_arrive(se
         429,
     ]
     assert add(api.client(admin.create_agent("other").key)).status_code == 200
+
+
+def test_a_clock_that_goes_back_does_not_lengthen_a_wait(monkeypatch, refusal):
+    rates, now = Rates(replace(load_settings(), rate_limit_writes="1/hour")), time.time()
+    rates.spend("writes", "hasty")
+    monkeypatch.setattr(time, "time", lambda: now - 86_400)
+
+    rates.spend("writes", "hasty")
+
+    assert refusal(rates.spend, "writes", "hasty").details == {"retryAfter": 3600}
 
 
 def test_a_client_waits_out_a_short_limit(serve, key):

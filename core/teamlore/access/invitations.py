@@ -6,9 +6,10 @@ holds the link, and never to an account just because it has the invited address.
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, Row, case, delete, insert, select
 
 from teamlore.access.keys import key_hash, new_token
+from teamlore.access.sessions import CLOCK_SKEW
 from teamlore.contract.views import Invitation
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.folding import fold_name
@@ -66,7 +67,7 @@ def issue(
 
 def find(connection: Connection, token: str, now: int) -> Row[Any]:
     """The invitation, if it still holds, with what is known of its address's account."""
-    this = (invitations.c.token_hash == key_hash(token), invitations.c.expires_at > now)
+    this = (invitations.c.token_hash == key_hash(token), _holds_at(now))
     row = connection.execute(_WITH_NAMES.where(*this)).first()
     if row is None or (row.purpose == SETUP and anyone_has_an_account(connection)):
         raise TeamloreError(
@@ -76,6 +77,11 @@ def find(connection: Connection, token: str, now: int) -> Row[Any]:
     return row
 
 
+def _holds_at(now: int) -> ColumnElement[bool]:
+    latest_end = {purpose: now + CLOCK_SKEW + lifetime for purpose, lifetime in _LIFETIME.items()}
+    return invitations.c.expires_at.between(now + 1, case(latest_end, value=invitations.c.purpose))
+
+
 def anyone_has_an_account(connection: Connection) -> bool:
     """False until the server has been set up."""
     return connection.scalar(select(people.c.email_key).limit(1)) is not None
@@ -83,7 +89,7 @@ def anyone_has_an_account(connection: Connection) -> bool:
 
 def pending(connection: Connection, workspace_id: str, now: int) -> list[Invitation]:
     """A workspace's invitations that nobody has used yet."""
-    waiting = (invitations.c.workspace_id == workspace_id, invitations.c.expires_at > now)
+    waiting = (invitations.c.workspace_id == workspace_id, _holds_at(now))
     rows = connection.execute(_WITH_NAMES.where(*waiting).order_by(invitations.c.expires_at))
     return [view(row) for row in rows]
 

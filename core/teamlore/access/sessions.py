@@ -10,11 +10,14 @@ from teamlore.store.tables import people, sessions
 from teamlore.times import DAY
 
 LIFETIME = 14 * DAY
+CLOCK_SKEW = DAY
+"""A session or link that began further ahead than this had a wrong clock, and would outlast its time."""
 
 _PERSON = (
     select(people)
     .join_from(people, sessions)
     .where(sessions.c.token_hash == bindparam("token"), sessions.c.expires_at > bindparam("now"))
+    .where(sessions.c.created_at <= bindparam("latest"))
 )
 
 
@@ -29,7 +32,8 @@ def start_session(connection: Connection, email_key: str, now: int) -> str:
 
 def signed_in(connection: Connection, token: str, now: int) -> Row[Any]:
     """The account whose session this is."""
-    person = connection.execute(_PERSON, {"token": key_hash(token), "now": now}).first()
+    values = {"token": key_hash(token), "now": now, "latest": now + CLOCK_SKEW}
+    person = connection.execute(_PERSON, values).first()
     if person is None:
         raise TeamloreError(ErrorCode.UNAUTHENTICATED, "Your session has ended. Sign in again.")
     return person
