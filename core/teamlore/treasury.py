@@ -43,6 +43,18 @@ class Treasury:
                 start = policy_of(self._installation.settings).period_of(earned_at // SECOND)
         return start
 
+    def latest_time(self) -> int:
+        """The end of the last settled period or, if later, the last earning's time. In microseconds."""
+        unsettled = select(func.max(earnings.c.earned_at)).where(earnings.c.period.is_(None))
+        with self._database.read() as connection:
+            return int(max(read_ledger(connection).settled_until * SECOND, connection.scalar(unsettled) or 0))
+
+    def last_report(self) -> PublisherReport | None:
+        """What `keep_report` was last given."""
+        with self._database.read() as connection:
+            report = read_ledger(connection).report
+        return PublisherReport.model_validate_json(report) if report else None
+
     def settle(self) -> int:
         """Settle every closed period that has something to do. Returns how many there were."""
         policy, now, count = policy_of(self._installation.settings), self._now(), 0

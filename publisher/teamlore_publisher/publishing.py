@@ -18,6 +18,7 @@ from teamlore_publisher.provision import shortfall
 from teamlore_publisher.reports import Ending, Halt, overtaken
 from teamlore_publisher.sending import Sending
 from teamlore_publisher.standing import Standing, stop_for
+from teamlore_publisher.timeliness import check_not_ahead
 from teamlore_rewards.addresses import hash_text
 
 _RECEIPT_WAIT, _RECEIPT_POLL = 2.0, 0.05
@@ -36,6 +37,7 @@ class Publishing:
         try:
             with self._connected() as contract:
                 seen, state = self._look(contract)
+                check_not_ahead(self._installation.clock(), state.time)
                 settle()
                 key = signer()
                 check_open(state, key.address)

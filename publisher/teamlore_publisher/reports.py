@@ -21,6 +21,7 @@ class Ending(StrEnum):
     NO_GAS_MONEY = "noGasMoney"
     STUCK = "stuck"
     WRONG_CHAIN = "wrongChain"
+    WRONG_CLOCK = "wrongClock"
     MISCONFIGURED = "misconfigured"
     ARCHIVE_FAILED = "archiveFailed"
     BEHIND = "behind"

@@ -8,10 +8,12 @@ from teamlore.errors import ErrorCode, TeamloreError, unexpected
 from teamlore.installation import Installation
 from teamlore.ledger.terms import max_age, policy_of
 from teamlore.settings import Settings, whole_number
+from teamlore.times import to_datetime
 from teamlore.treasury import Treasury
 from teamlore.wording import counted
 from teamlore_publisher.confirming import confirm
 from teamlore_publisher.reports import Ending, Halt
+from teamlore_publisher.timeliness import if_behind, if_lasting
 from teamlore_rewards.addresses import hash_text
 
 if TYPE_CHECKING:
@@ -68,8 +70,13 @@ class Publisher:
         """The report is also stored. Only a failure of the store is raised."""
         self._confirm()
         halt, facts = self._publish() if self._has_contract else (self._without_a_contract(), {})
+        now, last = self._installation.clock(), self._treasury.last_report()
+        halt = if_behind(halt, now, to_datetime(self._treasury.latest_time()))
+        since = min(last.since or last.at, now) if last and last.state == halt.ending else now
+        halt = if_lasting(halt, now, since)
         report = PublisherReport(
-            at=self._installation.clock(),
+            at=now,
+            since=since,
             state=halt.ending.value,
             message=halt.message,
             needs_a_person=halt.person,

@@ -59,7 +59,8 @@ class Sending:
         if wanted and newest and wanted.total <= newest.total:
             wanted = None
         self._check_due(wanted.total if wanted else self._treasury.position().total)
-        if wanted and self._now() - last.signed_at < _PATIENCE:
+        # Either way, since the clock may have gone back.
+        if wanted and abs(self._now() - last.signed_at) < _PATIENCE:
             return last if self._chain.knows(last.transaction_hash) else self._broadcast(last)
         # Emission that a root leaves unused is lost, so an old one would hold up what was settled since.
         with suppress(Halt):

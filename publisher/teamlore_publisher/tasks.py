@@ -4,8 +4,10 @@ import logging
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -20,6 +22,7 @@ from teamlore_publisher.rounds import Publisher, interval
 
 with needs_chain_extra("Running under Celery"):
     from celery import Celery, signals
+    from celery.schedules import schedule
 
 _QUEUE = "teamlore.publisher"
 _ROUND = "teamlore.publisher.round"
@@ -40,7 +43,11 @@ def make_app(settings: Settings) -> Celery:
         logging.getLogger(name).addFilter(_in_one_line)
     seconds = {_ROUND: interval(settings), _SNAPSHOTS: min(interval(settings), LOOK_EVERY)}
     ticks = {
-        task: {"task": task, "schedule": every, "options": {"expires": max(every, _SHORTEST_LIFE)}}
+        task: {
+            "task": task,
+            "schedule": schedule(every, nowfun=_steady_time),
+            "options": {"expires": max(every, _SHORTEST_LIFE)},
+        }
         for task, every in seconds.items()
     }
     app = Celery("teamlore", fixups=[])
@@ -98,6 +105,11 @@ def work(app: Celery, publisher: Publisher, installation: Installation) -> int:
         worker.start()
     # Celery counts SIGINT as a failure.
     return 0 if told_to_stop.is_set() else int(worker.exitcode or 0)
+
+
+def _steady_time() -> datetime:
+    """By the time of day, the beat would fall silent for as long as the clock had gone back."""
+    return datetime.fromtimestamp(time.monotonic(), UTC)
 
 
 def _broker(url: str | None) -> dict[str, Any]:

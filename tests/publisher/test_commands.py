@@ -130,6 +130,15 @@ def test_a_worker_and_a_beat_outlast_a_restart_of_redis_and_leave_nothing_behind
     assert not list((tmp_path / "empty").iterdir())
 
 
+def test_the_beat_keeps_time_by_a_clock_that_never_goes_back(monkeypatch):
+    app = tasks.make_app(replace(load_settings(), redis_url="redis://127.0.0.1:1"))
+    schedules = [tick["schedule"] for tick in app.conf.beat_schedule.values()]
+    began, later = [each.now() for each in schedules], time.monotonic() + 61
+    assert [each.is_due(at).is_due for each, at in zip(schedules, began, strict=True)] == [False, False]
+    monkeypatch.setattr(time, "monotonic", lambda: later)
+    assert [each.is_due(at).is_due for each, at in zip(schedules, began, strict=True)] == [True, True]
+
+
 def test_redis_is_reached_as_the_server_reaches_it_and_its_certificate_is_checked():
     def connection(url):
         return tasks.make_app(replace(load_settings(), redis_url=url)).connection_for_write()

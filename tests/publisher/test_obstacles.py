@@ -2,17 +2,19 @@
 
 from contextlib import closing
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 from sqlalchemy import update
 
 from teamlore.installation import Installation
+from teamlore.ledger.summaries import is_overdue
 from teamlore.settings import load_settings
 from teamlore.store.ledger_tables import ledger, totals
 from teamlore_publisher import rounds
 from teamlore_publisher.chain import Call, RevertError
 from teamlore_publisher.rounds import run_round
-from teamlore_rewards import TOKEN, MerkleTree
+from teamlore_rewards import TOKEN, MerkleTree, Policy
 from tests.chains import deploy_rewards, private_key
 from tests.ledger.earning import ALICE, BOB
 from tests.openrouter import KEY
@@ -106,6 +108,45 @@ def test_another_transaction_of_the_key_is_neither_replaced_nor_queued_behind(wo
     world.node.mine(), world.mining(True)
     world.round("pending")
     assert world.nonce == 2
+
+
+@pytest.mark.parametrize("state", ["keyBusy", "chainUnavailable"])
+def test_what_should_end_by_itself_needs_a_person_after_an_hour(world, state):
+    chain, key, clock = world.deployed.chain, world.deployed.publisher, world.books.clock
+    world.mining(False)
+    chain.broadcast(chain.sign(Call(ALICE, b""), key, nonce=0, gas=21_000, fees=chain.fees()).raw)
+    changes = {"rpc_url": "http://127.0.0.1:1"} if state == "chainUnavailable" else {}
+    world.earn()
+    reports = []
+    for minutes in (0, 59, 1):
+        clock.advance(minutes=minutes)
+        reports.append(round_by_settings(world, **changes))
+
+    assert [report.needs_a_person for report in reports] == [False, False, True]
+    assert {(report.state, report.since) for report in reports} == {(state, reports[0].at)}
+    world.node.mine(), world.mining(True)
+    assert world.round("pending").since > reports[-1].at
+
+
+def test_a_clock_far_ahead_of_the_chain_settles_nothing(world):
+    world.earn()
+    right, world.books.clock.now = world.books.clock.now, datetime.fromtimestamp(world.state.time, UTC)
+    world.books.clock.advance(hours=25)
+    world.round("wrongClock", person=True)
+    assert world.treasury.status().settled_until is None
+    world.books.clock.now = right
+    world.round("pending")
+
+
+def test_a_clock_behind_the_ledger_is_reported_until_it_catches_up(world):
+    world.publish()
+    world.books.clock.advance(hours=-3)
+    assert is_overdue(world.treasury.last_report(), Policy(), world.books.clock())
+    world.earn()
+    assert "is not lost" in world.round("wrongClock", person=True).message
+    world.books.clock.advance(hours=3)
+    world.round("pending")
+    assert world.state.pending.total == 6 * TOKEN
 
 
 def test_no_root_is_sent_before_its_inputs_are_archived(world, home):

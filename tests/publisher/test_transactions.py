@@ -111,6 +111,14 @@ def test_a_transaction_that_the_fees_left_behind_is_replaced_under_its_nonce(wor
     assert (world.nonce, world.state.pending.total, findings(world)) == (1, 6 * TOKEN, ["true"])
 
 
+def test_it_is_replaced_even_if_the_clock_has_gone_back(world, waiting):
+    world.node.rpc("anvil_setNextBlockBaseFeePerGas", hex(10**12))
+    world.node.mine()
+    world.books.clock.advance(minutes=-5)
+    replacement = bytes.fromhex(world.round("sent").transaction[2:])
+    assert world.node.waiting() == [replacement] != [waiting]
+
+
 def test_a_transaction_lost_before_a_long_stop_does_not_waste_the_emission_allowed_since(world, waiting):
     world.node.drop(waiting), world.mining(True)
     world.send(world.contract.set_emission(TOKEN))

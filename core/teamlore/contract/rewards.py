@@ -22,9 +22,13 @@ class Proof(Result):
 
 
 class PublisherReport(Result):
-    """Where the publisher's last round ended. `state` is a word for programs, and `message` a sentence."""
+    """Where the publisher's last round ended. `state` is a word for programs, and `message` a sentence.
+
+    `since` is when rounds began to end in that state.
+    """
 
     at: datetime
+    since: datetime | None = None
     state: str
     message: str
     needs_a_person: bool = False
