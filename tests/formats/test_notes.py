@@ -1,5 +1,6 @@
 import pytest
 
+from teamlore.formats import note_sections
 from teamlore.formats.writing import write_export
 from tests.formats.other_tools import NOTES
 from tests.memory.replies import texts
@@ -115,3 +116,11 @@ def test_a_new_or_renamed_section_of_a_private_file_is_private(backend, files, p
     edited = files.save("# Plans\n\nWe move.\n\n" + NOTES.replace("Tests", "Checks"), "CLAUDE.md")
     summary = person.import_files([edited, files.save("# Open\n\nFor all.", "open.md")]).summary
     assert (summary.private, summary.shared, builder.inspect().total) == (2, 1, 1)
+
+
+def test_a_small_file_of_very_many_parts_is_refused_before_it_fills_the_memory(files, monkeypatch):
+    assert "1,000,000 lines" in files.refusal("# Notes" + "\n" * 1_000_001, "NOTES.md", code="TOO_LARGE")
+
+    monkeypatch.setattr(note_sections, "_MOST_PARTS", 30)
+    assert len(read(files, "# Heading\n" * 10)) == 10
+    assert "30 pieces of Markdown" in files.refusal("# Heading\n" * 11, "NOTES.md", code="TOO_LARGE")

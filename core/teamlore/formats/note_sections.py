@@ -5,11 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
+from markdown_it.token import Token
 
 from teamlore.formats.pieces import PIECE, pieces
+from teamlore.formats.refusals import oversize
 
 _COMFORTABLE = 1_500
 """Several sections of this size fit one recall."""
+_MOST_PARTS = 1_000_000
+"""Lines, and the parser's tokens. Each takes a hundred times the few bytes that can make one."""
 _LISTS = ("bullet_list_open", "ordered_list_open")
 _COMMENT = re.compile(r"\s*<!--(?:(?!-->).)*-->\s*", re.DOTALL)
 
@@ -33,11 +38,27 @@ class _Block:
     """The marks of fenced code."""
 
 
-def sections(text: str) -> Iterator[Section]:
-    """In the file's order."""
+class _Tokens(list[Token]):
+    """Stops the parser at the limit."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def append(self, token: Token) -> None:
+        _within_limit(self._name, len(self) + 1, "pieces of Markdown")
+        super().append(token)
+
+
+def _within_limit(name: str, count: int, what: str) -> None:
+    if count > _MOST_PARTS:
+        raise oversize(name, f"it has more than {_MOST_PARTS:,} {what}. Split it", count, _MOST_PARTS)
+
+
+def sections(text: str, name: str) -> Iterator[Section]:
+    """In the file's order. `name` is the file's, for a refusal."""
     above: list[_Block] = []
     body: list[_Block] = []
-    for block in [*_blocks(text), _Block(0, "", level=1)]:
+    for block in [*_blocks(text, name), _Block(0, "", level=1)]:
         if not block.level:
             body.append(block)
             continue
@@ -49,10 +70,13 @@ def sections(text: str) -> Iterator[Section]:
         above, body = [*(heading for heading in above if heading.level < block.level), block], []
 
 
-def _blocks(text: str) -> Iterator[_Block]:
+def _blocks(text: str, name: str) -> Iterator[_Block]:
     """Each runs to the start of the next, so that what has no token, such as a link's definition, is kept."""
+    _within_limit(name, text.count("\n"), "lines")
     lines = text.split("\n")
-    tokens = MarkdownIt("commonmark").enable("table").disable("inline").parse(text)
+    state = StateCore(text, MarkdownIt("commonmark").enable("table").disable("inline"), {})
+    tokens = state.tokens = _Tokens(name)
+    state.md.core.process(state)
     starts = [
         (token.map[0], token.map[1], index)
         for index, token in enumerate(tokens)

@@ -77,7 +77,7 @@ def read(source: Source) -> Iterator[Row]:
         shared |= _audience(dict(_SETTING.findall(front[1])), source)
         text = "\n" * front[0].count("\n") + text[front.end() :]
     seen: Counter[str] = Counter()
-    for section in sections(text):
+    for section in sections(text, source.name):
         trail = " > ".join(filter(None, (label(heading, limits.SOURCE) for heading in section.headings)))
         seen[trail] += 1
         id = f"{CLIENT}:{_digest(os.fsencode(path))}:{_digest(trail.encode())}"

@@ -52,7 +52,9 @@ def parsed(text: str, name: str, what: str, *, brackets: int = _BRACKETS) -> Any
         return found
 
     if (count := text.count("[") + text.count("{")) > brackets:
-        raise oversize(name, f"{what} has more than {brackets:,} brackets, which is refused", count, brackets)
+        raise oversize(
+            name, f"{what} has more than {brackets:,} brackets. Ask for it in smaller files", count, brackets
+        )
     try:
         return json.loads(text, object_pairs_hook=without_repeats)
     except RecursionError:

@@ -66,8 +66,13 @@ def container_of(text: str, name: str) -> Container:
     kdf, cipher = _algorithm(vault, "kdf", _KDF, name), _algorithm(vault, "cipher", _CIPHER, name)
     iterations = _count(kdf, "iterations", 1, name)
     if iterations > MOST_ITERATIONS:
-        cause = f"it asks for more than {MOST_ITERATIONS:,} iterations of key derivation, which is refused"
-        raise oversize(name, cause, min(iterations, 2**53), MOST_ITERATIONS)
+        cause = f"it asks for more than {MOST_ITERATIONS:,} iterations of key derivation"
+        raise oversize(
+            name,
+            f"{cause}. Ask for a vault that was sealed with fewer",
+            min(iterations, 2**53),
+            MOST_ITERATIONS,
+        )
     root = vault.get("merkle")
     if not isinstance(root, str) or not re.fullmatch("[0-9a-f]{64}", root):
         raise damaged(name, "merkle is not 64 lower-case hex digits")
