@@ -20,9 +20,10 @@ from teamlore.settings import Settings
 from teamlore.store.ledger_tables import earners, earnings
 from teamlore.times import SECOND
 from teamlore.treasury import Treasury
-from teamlore_rewards import MerkleTree, Policy, Replay
+from teamlore_rewards import MerkleTree, Policy
 from teamlore_rewards.addresses import hash_text
 from teamlore_rewards.book import Book, Period
+from teamlore_rewards.replay import Replay
 from tests.rewards.openzeppelin import their_trees
 
 _SEED, _RUNS, _PROOFS = 7, 3, 1_000

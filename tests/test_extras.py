@@ -15,8 +15,8 @@ limit = sys.getrecursionlimit()
 {use}
 assert "py_ecc" in sys.modules and sys.getrecursionlimit() == limit
 
-from teamlore_rewards import Replay
-Replay().apply(b"[" * 1_000_000)
+from teamlore_rewards import recompute
+recompute([b"[" * 1_000_000])
 """
 
 

@@ -58,8 +58,16 @@ class Common:
     def settings(self, agent: str | None = None) -> Settings:
         return load_settings(agent=agent, workspace=self.workspace, home=self.home)
 
-    def pack_reader(self, agent: str | None, default: str) -> str | None:
-        """Never the administrator: a pack is made to be passed on, and theirs has all private records."""
+    def whole_store(
+        self, why: str = "this covers every workspace. For one, use export and import"
+    ) -> Settings:
+        """The settings of a command that no workspace can be named for."""
+        if self.workspace:
+            raise typer.BadParameter(why, param_hint="--workspace")
+        return self.settings()
+
+    def agent_or(self, agent: str | None, default: str) -> str | None:
+        """For a command that must never be the administrator, who sees all private records."""
         settings = self.settings(agent)
         return settings.agent if settings.api_key else settings.agent or default
 

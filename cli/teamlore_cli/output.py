@@ -39,6 +39,11 @@ def show(*parts: "RenderableType") -> None:
         out.print(plain(part) if isinstance(part, str) else part, soft_wrap=isinstance(part, str))
 
 
+def tell(line: str) -> None:
+    """On standard error, so that standard output holds the result alone."""
+    console(stderr=True).print(plain(line), soft_wrap=True)
+
+
 def show_notes(notes: Iterable[str], label: str = "Note") -> None:
     for note in notes:
         console().print(plain(f"{label}: ", "yellow") + plain(note, "default"), soft_wrap=True)

@@ -28,8 +28,9 @@ if TYPE_CHECKING:
         SnapshotPush,
         SnapshotStatus,
     )
-    from teamlore.contract.spend import ProviderKey, SpendCounts
+    from teamlore.contract.spend import ProviderKey, SpendCounts, SpendReports
     from teamlore.contract.views import Agent, Conflict, Item, Person, Record, Workspace
+    from teamlore.enrichment.results import EnrichResult
     from teamlore.sdk import Memory
     from teamlore.snapshots.service import Snapshots
 
@@ -41,6 +42,7 @@ __all__ = [
     "Agent",
     "Conflict",
     "ContextPack",
+    "EnrichResult",
     "ErrorCode",
     "ExportResult",
     "ForgetResult",
@@ -62,11 +64,30 @@ __all__ = [
     "SnapshotStatus",
     "Snapshots",
     "SpendCounts",
+    "SpendReports",
     "TeamloreError",
     "UsageResult",
     "Workspace",
     "WorkspaceRewards",
 ]
+
+_NAMES_IN = {
+    "admin": ("Admin",),
+    "contract.packs": ("ContextPack",),
+    "contract.rewards": ("WorkspaceRewards",),
+    "contract.snapshots": (
+        "RecoverySheet",
+        "SnapshotCheck",
+        "SnapshotPull",
+        "SnapshotPush",
+        "SnapshotStatus",
+    ),
+    "contract.spend": ("ProviderKey", "SpendCounts", "SpendReports"),
+    "contract.views": ("Agent", "Conflict", "Item", "Person", "Record", "Workspace"),
+    "enrichment.results": ("EnrichResult",),
+    "sdk": ("Memory",),
+    "snapshots.service": ("Snapshots",),
+}
 
 if not TYPE_CHECKING:
 
@@ -74,19 +95,7 @@ if not TYPE_CHECKING:
         """Loads each name on first use, so that a short command pays only for what it needs."""
         if name not in __all__:
             raise AttributeError(f"module 'teamlore' has no attribute {name!r}")
-        rest = "contract.results" if name.endswith("Result") else "contract.views"
-        if name.startswith("Snapshot"):
-            rest = "contract.snapshots"
-        module = {
-            "Admin": "admin",
-            "ContextPack": "contract.packs",
-            "Memory": "sdk",
-            "ProviderKey": "contract.spend",
-            "RecoverySheet": "contract.snapshots",
-            "Snapshots": "snapshots.service",
-            "SpendCounts": "contract.spend",
-            "WorkspaceRewards": "contract.rewards",
-        }.get(name, rest)
+        module = next((module for module, names in _NAMES_IN.items() if name in names), "contract.results")
         return getattr(import_module(f"teamlore.{module}"), name)
 
     def __dir__() -> list[str]:

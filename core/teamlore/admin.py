@@ -178,10 +178,10 @@ class Admin:
         return Spend(self._installation, self._identity()).counts()
 
     def spend_reports(
-        self, status: str | None = None, *, cursor: str | None = None, limit: int = 50
+        self, status: str | None = None, *, cursor: str | None = None, max_items: int = 50
     ) -> SpendReports:
         """A page of usage reports, the latest first, each with the reason why it has not earned."""
-        return Spend(self._installation, self._identity()).reports(status, cursor=cursor, limit=limit)
+        return Spend(self._installation, self._identity()).reports(status, cursor=cursor, max_items=max_items)
 
     def enrich(
         self, topic: str | None = None, *, dry_run: bool = False, progress: Progress = no_progress

@@ -1,9 +1,8 @@
 """Checks of an installation, each made by doing the real thing."""
 
 from collections.abc import Iterator
-from typing import Literal
 
-from teamlore.contract.base import Result
+from teamlore.contract.checks import Check
 from teamlore.errors import TeamloreError
 from teamlore.sdk import Memory
 from teamlore.search.model_source import model_source
@@ -11,14 +10,6 @@ from teamlore.settings import Settings
 from teamlore.store.database import Database
 from teamlore.store.sqlite_drivers import key_id_of
 from teamlore.store.sqlite_files import file_of
-
-
-class Check(Result):
-    """A `warning` limits what Teamlore does; `failed` stops it."""
-
-    name: str
-    status: Literal["ok", "warning", "failed"]
-    detail: str
 
 
 def check_store(settings: Settings) -> Check:

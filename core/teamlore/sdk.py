@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -13,7 +14,7 @@ from teamlore.contract import operations, results
 from teamlore.contract.base import Model
 from teamlore.contract.fields import Clearable, ConflictStatus, RecordType, Scope
 from teamlore.contract.operations import Operation, RequestT, ResultT
-from teamlore.contract.packs import ContextPack, PackRequest
+from teamlore.contract.packs import READER, ContextPack, PackRequest
 from teamlore.contract.requests import ExportRequest, InspectRequest
 from teamlore.contract.views import Conflict
 from teamlore.defaults import in_project, row_with_defaults
@@ -47,6 +48,8 @@ class Memory:
     `TeamloreError`. The methods' arguments are those of the tools, in snake_case; None means omitted.
     """
 
+    _pack_reader: "Memory | None" = None
+
     def __init__(
         self,
         *,
@@ -74,6 +77,10 @@ class Memory:
             ranking_weights=ranking_weights,
         )
         self._begin(settings.project, lambda: _open_transport(settings, clock, background))
+        if not (settings.agent or settings.api_key):
+            # Whatever `background` asks for is done once, by this one.
+            reader, threads = replace(settings, agent=READER), None if background else background
+            self._pack_reader = _unopened(settings.project, lambda: _open_transport(reader, clock, threads))
 
     def _begin(self, project: str | None, open_transport: Callable[[], Transport]) -> None:
         self._project = InspectRequest.parse({"project": project}).project
@@ -144,11 +151,13 @@ class Memory:
 
         It takes at most 15% of `model`'s window, and at most `max_tokens`; with neither, 4,000 tokens.
         A model whose window is not known is refused, unless `max_tokens` is given too.
+        The administrator's is read as the agent `context`, so it holds nobody's private records.
         """
         request = PackRequest.parse(_json_form(locals()))
         from teamlore.packs.building import build_pack
 
-        return build_pack(request, self.recall, self.inspect)
+        reader = self._pack_reader or self
+        return build_pack(request, reader.recall, reader.inspect)
 
     def inspect(
         self,
@@ -338,6 +347,8 @@ class Memory:
             opened, self._opened = self._opened, None
         if opened is not None:
             opened.close()
+        if self._pack_reader is not None:
+            self._pack_reader.close()
 
     def __enter__(self) -> Self:
         return self
@@ -361,8 +372,12 @@ class Memory:
 
 def memory_over(transport: Transport, project: str | None = None) -> Memory:
     """A `Memory` that reads no settings, for a server that has its own callers."""
+    return _unopened(project, lambda: transport)
+
+
+def _unopened(project: str | None, open_transport: Callable[[], Transport]) -> Memory:
     memory = Memory.__new__(Memory)
-    memory._begin(project, lambda: transport)
+    memory._begin(project, open_transport)
     return memory
 
 

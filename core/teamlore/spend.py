@@ -37,8 +37,8 @@ class Spend:
             return count_reports(context)
 
     def reports(
-        self, status: str | None = None, *, cursor: str | None = None, limit: int = 50
+        self, status: str | None = None, *, cursor: str | None = None, max_items: int = 50
     ) -> SpendReports:
         """Its reports, the latest first. `cursor` is the `next_cursor` of the page before."""
         with self._installation.reading(self._identity, "oversee") as context:
-            return list_reports(context, status, cursor, limit)
+            return list_reports(context, status, cursor, max_items)

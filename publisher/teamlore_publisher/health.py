@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from teamlore.access.callers import Identity
 from teamlore.access.identities import local_identity
+from teamlore.contract.checks import Check
 from teamlore.contract.rewards import LedgerStatus
 from teamlore.errors import TeamloreError
-from teamlore.health import Check
 from teamlore.installation import Installation
 from teamlore.ledger.summaries import is_overdue
 from teamlore.ledger.terms import max_age, policy_of

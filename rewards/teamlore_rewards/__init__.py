@@ -3,8 +3,8 @@
 from teamlore_rewards.amounts import TOKEN
 from teamlore_rewards.errors import RewardsError
 from teamlore_rewards.policy import Policy
-from teamlore_rewards.replay import Replay
+from teamlore_rewards.replay import recompute
 from teamlore_rewards.split import payouts
 from teamlore_rewards.tree import MerkleTree, root_of
 
-__all__ = ["TOKEN", "MerkleTree", "Policy", "Replay", "RewardsError", "payouts", "root_of"]
+__all__ = ["TOKEN", "MerkleTree", "Policy", "RewardsError", "payouts", "recompute", "root_of"]

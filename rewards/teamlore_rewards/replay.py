@@ -1,5 +1,6 @@
 """Recomputing roots from their published inputs, with nothing else to go on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from teamlore_rewards.addresses import hash_text
@@ -52,3 +53,13 @@ class Replay:
             raise RewardsError(f"The inputs give a total of {total}, not the {inputs.total} that they name")
         self.last = Link(tree.root, inputs_hash(data))
         return Replayed(inputs, self.last, tree, accruals)
+
+
+def recompute(line: Iterable[bytes]) -> MerkleTree:
+    """The tree that published inputs lead to, from the first root's on. It raises if any breaks a rule."""
+    replay, tree = Replay(), None
+    for data in line:
+        tree = replay.apply(data).tree
+    if tree is None:
+        raise RewardsError("There are no inputs to recompute a root from")
+    return tree

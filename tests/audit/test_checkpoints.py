@@ -59,7 +59,7 @@ def test_a_log_signed_again_by_another_key(person, trail_of, tmp_path):
     ours = trail_of().checkpoint()
     edit("UPDATE events SET actor_id = 'agt_other' WHERE seq = 3")
     url = load_settings().store_url
-    theirs = trail_of(home=tmp_path / "theirs", database_url=url).checkpoint(anew=True)
+    theirs = trail_of(home=tmp_path / "theirs", database_url=url).checkpoint(fresh=True)
 
     report = trail_of().verify()
     assert named(report) == [("audit_checkpoints", "1"), ("audit_checkpoints", "1"), ("events", "1 to 3")]
@@ -93,14 +93,14 @@ def test_the_keychain_outlasts_the_home_folder(keychain, person, trail_of, home,
     assert ("events", "3") in named(trail.verify())
 
 
-def test_checkpoints_narrow_down_an_edit_and_anew_accepts_it(person, trail_of):
+def test_checkpoints_narrow_down_an_edit_and_fresh_accepts_it(person, trail_of):
     trail = trail_of()
     for number in range(3):
         trail.checkpoint()
         person.add(f"Record {number}.")
     edit("UPDATE events SET actor_id = NULL WHERE seq = 3")
     assert named(trail.verify()) == [("events", "3")]
-    assert trail.checkpoint(anew=True).number == 1
+    assert trail.checkpoint(fresh=True).number == 1
     assert named(trail.verify()) == []
 
 
@@ -161,9 +161,9 @@ def test_a_restore_says_when_a_locked_keychain_could_not_follow(
     with monkeypatch.context() as locked:
         locked.delenv("TEST_KEYCHAIN")
         notes = restore(load_settings(), tmp_path / "backup", None, clock).notes
-    assert "checkpoint --anew" in notes[-1]
+    assert "checkpoint --fresh" in notes[-1]
     assert not trail.verify().ok
-    trail.checkpoint(anew=True)
+    trail.checkpoint(fresh=True)
     assert trail.verify().ok
 
 

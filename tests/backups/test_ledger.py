@@ -7,7 +7,8 @@ import pytest
 from sqlalchemy import update
 
 from teamlore.store.ledger_tables import totals, usage_reports
-from teamlore_rewards import TOKEN, Replay
+from teamlore_rewards import TOKEN
+from teamlore_rewards.replay import Replay
 from tests.backups.stores import CONTRACT, as_store, fill, publish, rows, said, set_key
 from tests.ledger.earning import ALICE, BOB, books_of
 

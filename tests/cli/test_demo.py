@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from teamlore.settings import load_settings
-from teamlore_cli.commands.demo_rewards import enrol, pay
+from teamlore_cli.commands.demo.rewards import enrol, pay
 from teamlore_rewards import TOKEN
 from tests.ledger.earning import BOB, books_of
 

@@ -84,6 +84,16 @@ def test_it_holds_only_what_the_caller_may_see(planner, builder, memory_of, cloc
         assert sorted(re.findall(r"(?:kept|hidden) \w+", pack.text)) == ["kept global", "kept shop"]
 
 
+def test_the_administrators_holds_no_private_record_as_the_commands_does_not(planner, person, cli):
+    planner.add("kept shared")
+    planner.add("hidden private", scope="private")
+
+    assert len(person.recall().items) == 2
+    for pack in (person.context(), person.context("kept hidden")):
+        assert re.findall(r"(?:kept|hidden) \w+", pack.text) == ["kept shared"]
+    assert cli("context").out == person.context().text
+
+
 def test_no_stored_field_leaves_its_fence(planner, builder):
     names = ("text", "topic", "project", "source", "fact_key", "fact_value", "fact_context", "claimed_author")
 

@@ -1,8 +1,8 @@
 """What a ledger would publish."""
 
-from teamlore_rewards import Replay
 from teamlore_rewards.addresses import hash_text
 from teamlore_rewards.inputs import Inputs
+from teamlore_rewards.replay import Replay
 
 
 def line_of(books):

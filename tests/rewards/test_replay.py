@@ -7,9 +7,10 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from teamlore_rewards import TOKEN, MerkleTree, Policy, Replay, RewardsError
+from teamlore_rewards import TOKEN, MerkleTree, Policy, RewardsError, recompute
 from teamlore_rewards.book import Period
 from teamlore_rewards.inputs import Inputs, Link, inputs_hash
+from teamlore_rewards.replay import Replay
 from tests.rewards.strategies import ADDRESSES, histories, periods_of, settled, ten_minute_policies
 
 A, B = ADDRESSES[:2]
@@ -47,9 +48,11 @@ def test_any_history_is_recomputed_from_its_inputs(policy, history):
 
 
 def test_a_root_follows_from_the_one_before():
-    replay = Replay()
-    replay.apply(FIRST.encode())
-    assert replay.apply(second({A: TOKEN, B: TOKEN}).encode()).tree.totals() == {A: TOKEN, B: TOKEN}
+    line = [FIRST.encode(), second({A: TOKEN, B: TOKEN}).encode()]
+    assert recompute(line).totals() == {A: TOKEN, B: TOKEN}
+    for broken in ([], line[1:]):
+        with pytest.raises(RewardsError):
+            recompute(broken)
 
 
 @pytest.mark.parametrize(

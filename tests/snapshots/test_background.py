@@ -35,7 +35,7 @@ def on_arweave(fake_arweave, new_machine, monkeypatch):
 
 
 def status(machine):
-    return machine.snapshots.status(ask=False)
+    return machine.snapshots.status(offline=True)
 
 
 def texts(machine):

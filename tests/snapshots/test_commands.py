@@ -14,8 +14,8 @@ import pytest
 
 from teamlore import Admin, Memory
 from teamlore.settings import load_settings
-from teamlore.snapshot_health import check_snapshots
 from teamlore.snapshots.backends.arweave import PERMANENCE_WARNING
+from teamlore.snapshots.health import check_snapshots
 from teamlore_cli.main import run
 from tests.arweave.fake import HANG
 from tests.conftest import Run

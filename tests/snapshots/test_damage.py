@@ -131,7 +131,7 @@ def test_an_older_history_than_the_last_seen_or_the_given_head_is_refused(
 def test_an_old_head_is_found_behind_a_full_snapshot(laptop, files, restored):
     head = verified(files[2].read_bytes(), laptop.address).hash
     laptop.snapshots.compact()
-    assert restored(head=head).result.shards == 1
+    assert restored(head=head).result.shards == 2
 
 
 def test_a_chain_cannot_be_hidden_once_another_machine_has_built_on_it(laptop, desktop, shard_files, refused):

@@ -211,5 +211,8 @@ def test_a_fresh_start_that_is_cut_short_leaves_no_history_without_a_sheet(lapto
 
 def test_a_fresh_start_in_an_unusable_place_ends_nothing(laptop, shard_files, refusal):
     published = shard_files()
-    assert "cannot be used" in refusal(laptop.snapshots.rotate, fresh=True, to=str(published[0])).message
+    assert (
+        "cannot be used"
+        in refusal(laptop.snapshots.rotate, fresh=True, destination=str(published[0])).message
+    )
     assert shard_files() == published

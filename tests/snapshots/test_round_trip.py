@@ -56,6 +56,15 @@ def test_push_wipe_restore_gives_an_equal_export_and_the_same_events(laptop, res
     assert again.snapshots.push().shards == 0
 
 
+def test_a_restore_counts_the_shards_that_the_first_push_did(new_machine, folder):
+    laptop = new_machine()
+    sheet = laptop.snapshots.init(str(folder))
+    pushed = laptop.snapshots.push(passphrase=sheet.passphrase)
+
+    restored = new_machine().snapshots.restore(sheet.destination, sheet.address, passphrase=sheet.passphrase)
+    assert restored.shards == pushed.shards == 2
+
+
 def test_a_restore_into_postgresql_is_equal_too(laptop, new_machine, folder, postgres):
     fill(laptop)
     laptop.snapshots.push()
@@ -203,7 +212,7 @@ def test_a_folder_is_compacted_by_itself_and_a_restore_reads_only_that_and_later
         pushes.append(laptop.snapshots.push())
     assert [number for number, pushed in enumerate(pushes) if pushed.full] == [100]
     again = restored()
-    assert again.result.shards == 4
+    assert again.result.shards == 5
     assert again.export() == laptop.export()
     assert laptop.snapshots.verify().shards == len(shard_files()) == 106
 

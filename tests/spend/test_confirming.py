@@ -12,7 +12,7 @@ from tests.ledger.published import line_of
 
 
 def outcomes(team):
-    return {report.generation_id: report for report in team.spend.reports(limit=200).reports}
+    return {report.generation_id: report for report in team.spend.reports(max_items=200).reports}
 
 
 def test_only_the_providers_figure_earns(backend, shop, openrouter, publish, books, clock):

@@ -5,9 +5,9 @@ def test_pages_hold_each_of_the_workspaces_reports_once(backend, team, openroute
     shop, ids = team(), [openrouter.generate(str(n % 2)) for n in range(6)]
     shop.report(*ids), team("other", None).report("gen-theirs")
     publish()
-    first = shop.spend.reports(limit=3)
+    first = shop.spend.reports(max_items=3)
     shop.report("gen-new")
-    second = shop.spend.reports(cursor=first.next_cursor, limit=3)
+    second = shop.spend.reports(cursor=first.next_cursor, max_items=3)
     assert [report.generation_id for report in first.reports + second.reports] == ids[::-1]
     assert second.next_cursor is None
     assert [report.generation_id for report in shop.spend.reports("confirmed").reports] == ids[::-2]
@@ -19,5 +19,5 @@ def test_a_bad_status_limit_or_cursor_is_refused(backend, team, refusal):
     shop = team()
     team("other").report("gen-theirs")
     cursors = [{"cursor": cursor} for cursor in ("7", "openrouter.gen-theirs", "openrouter.\x00", "\ud800.a")]
-    for options in [{"status": "paid"}, {"limit": 0}, {"limit": 201}, *cursors]:
+    for options in [{"status": "paid"}, {"max_items": 0}, {"max_items": 201}, *cursors]:
         assert refusal(shop.spend.reports, **options).code == "VALIDATION"

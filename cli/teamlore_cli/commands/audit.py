@@ -34,8 +34,8 @@ def checkpoint(
     common: Common,
     output: Output = None,
     signer: Signers = None,
-    anew: Annotated[
-        bool, typer.Option("--anew", help="Accept the log as it is, and drop the earlier checkpoints.")
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Accept the log as it is, and drop the earlier checkpoints.")
     ] = False,
 ) -> None:
     """Sign the log as it is now. Keep the file where the store's writers cannot reach it.
@@ -43,7 +43,7 @@ def checkpoint(
     Example: teamlore audit checkpoint -o monday.json
     """
     with _trail(common, signer, begin=True) as trail:
-        made = trail.checkpoint(anew=anew)
+        made = trail.checkpoint(fresh=fresh)
     _save(made, output)
     if common.as_json:
         return show_json(made.to_dict())

@@ -1,16 +1,14 @@
 """`teamlore backup`, `restore` and `move`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from teamlore import ErrorCode, TeamloreError
-from teamlore.settings import Settings
 from teamlore.wording import when
 from teamlore_cli.options import Common
-from teamlore_cli.output import console, plain, show, show_json, show_notes
+from teamlore_cli.output import show, show_json, show_notes
+from teamlore_cli.prompts import confirm
 
 if TYPE_CHECKING:
     from teamlore.backups.results import RestoreResult
@@ -39,7 +37,7 @@ def backup(
     """
     from teamlore.backups.backup import back_up
 
-    result = back_up(whole_store(common), file)
+    result = back_up(common.whole_store(), file)
     if common.as_json:
         return show_json(result.to_dict())
     form = "encrypted with the store's key" if result.encrypted else "not encrypted"
@@ -58,7 +56,7 @@ def restore(
     """
     from teamlore.backups import restore as restoring
 
-    result = restoring.restore(whole_store(common), file, None if yes else _ask)
+    result = restoring.restore(common.whole_store(), file, None if yes else _ask)
     if common.as_json:
         return show_json(result.to_dict())
     show(f"Restored {result.store} to {when(result.made_at)}.", f"It holds: {_counts(result.holds)}.")
@@ -79,22 +77,13 @@ def move(
     """
     from teamlore.backups import move as moving
 
-    result = moving.move(whole_store(common), url)
+    result = moving.move(common.whole_store(), url)
     if common.as_json:
         return show_json(result.to_dict())
     show(f"Moved {result.old_store} to {result.store}.", f"It holds: {_counts(result.holds)}.")
     if result.saved_in:
         show(f"Commands now use it: database_url is saved in {result.saved_in}.")
     return show_notes(result.notes)
-
-
-def whole_store(common: Common) -> Settings:
-    """The settings of a command that no workspace can be named for."""
-    if common.workspace:
-        raise typer.BadParameter(
-            "this covers every workspace. For one, use export and import", param_hint="--workspace"
-        )
-    return common.settings()
 
 
 def _ask(expected: "RestoreResult") -> None:
@@ -105,11 +94,7 @@ def _ask(expected: "RestoreResult") -> None:
             *expected.notes,
         ]
     )
-    if not sys.stdin.isatty():
-        details = {"discarded": expected.discarded.to_dict()}
-        raise TeamloreError(ErrorCode.VALIDATION, f"{warning} To go on, add --yes.", details)
-    console(stderr=True).print(plain(warning), soft_wrap=True)
-    typer.confirm("Restore it?", abort=True, err=True)
+    confirm(warning, "Restore it?", {"discarded": expected.discarded.to_dict()})
 
 
 def _counts(counted: "Result") -> str:

@@ -35,8 +35,8 @@ def conflicts(
     show(*map(conflict_panel, found))
     if first := next((conflict for conflict in found if conflict.status == "open"), None):
         side = "VERSION_ID" if first.kind == "edit" else "RECORD"
-        command = f'teamlore resolve {first.id} --choose {side} --rationale "why" --revision {first.revision}'
-        show(f"To settle one: {command}")
+        command = f'teamlore resolve {first.id} --choose {side} --rationale "why"'
+        show(f"To settle one: {command} --expected-revision {first.revision}")
     return None
 
 
@@ -50,8 +50,10 @@ def resolve(
             metavar="ID", help="The side that is right: a record's id, or in an edit conflict a version's."
         ),
     ] = None,
-    version: Annotated[int | None, typer.Option(metavar="N", help="The version of it that you read.")] = None,
-    revision: Annotated[
+    chosen_version: Annotated[
+        int | None, typer.Option(metavar="N", help="The version of it that you read.")
+    ] = None,
+    expected_revision: Annotated[
         int | None, typer.Option(metavar="N", help="Refuse if the sides have changed since this revision.")
     ] = None,
     outcome: Annotated[Literal["both", "neither"] | None, typer.Option(help="Instead of --choose.")] = None,
@@ -71,9 +73,9 @@ def resolve(
             rationale=rationale,
             chosen_record_id=None if is_version else choose,
             chosen_version_id=choose if is_version else None,
-            chosen_version=version,
+            chosen_version=chosen_version,
             outcome=outcome,
-            expected_revision=revision,
+            expected_revision=expected_revision,
             idempotency_key=idempotency_key,
         )
     if common.as_json:

@@ -5,11 +5,10 @@ from typing import Annotated
 
 import typer
 
+from teamlore.contract.packs import READER
 from teamlore_cli import options
 from teamlore_cli.options import Common
-from teamlore_cli.output import show_json
-
-_AGENT = "context"
+from teamlore_cli.output import show_json, tell
 
 
 def context(
@@ -27,7 +26,7 @@ def context(
     ] = None,
     clipboard: Annotated[bool, typer.Option("--clipboard", help="Copy it instead of printing it.")] = False,
     agent: Annotated[
-        str | None, typer.Option("--agent", metavar="NAME", help=f"Read as this agent. Default: {_AGENT}.")
+        str | None, typer.Option("--agent", metavar="NAME", help=f"Read as this agent. Default: {READER}.")
     ] = None,
 ) -> None:
     """Print a Markdown briefing to paste into any model's prompt, open conflicts first.
@@ -36,19 +35,19 @@ def context(
     """
     if model is not None and max_tokens is not None:
         raise typer.BadParameter("give --model or --max-tokens, not both")
-    with common.memory(common.pack_reader(agent, _AGENT)) as memory:
+    with common.memory(agent) as memory:
         pack = memory.context(" ".join(query or ()), project=project, model=model, max_tokens=max_tokens)
     copied = clipboard and bool(pack.text) and _copy(pack.text)
     if common.as_json:
         show_json(pack.to_dict() | ({"copied": copied} if clipboard else {}))
     elif copied:
-        _tell(f"Copied the pack, of at most about {pack.tokens:,} tokens.")
+        tell(f"Copied the pack, of at most about {pack.tokens:,} tokens.")
     elif pack.text:
         sys.stdout.write(pack.text)
     elif pack.incomplete:
-        _tell(f"Nothing fits in {pack.max_tokens:,} tokens. Raise --max-tokens.")
+        tell(f"Nothing fits in {pack.max_tokens:,} tokens. Raise --max-tokens.")
     else:
-        _tell("Nothing matches, so the pack is empty." if query else "There are no records to brief on yet.")
+        tell("Nothing matches, so the pack is empty." if query else "There are no records to brief on yet.")
 
 
 def _copy(text: str) -> bool:
@@ -61,10 +60,5 @@ def _copy(text: str) -> bool:
             return True
     except (pyperclip.PyperclipException, OSError, UnicodeError):
         pass
-    _tell("No clipboard took the pack, so it is printed. On Linux, install wl-clipboard or xclip.")
+    tell("No clipboard took the pack, so it is printed. On Linux, install wl-clipboard or xclip.")
     return False
-
-
-def _tell(note: str) -> None:
-    """Standard output holds the pack alone."""
-    typer.echo(note, err=True)

@@ -6,7 +6,8 @@ import time
 import anyio
 import typer
 
-from teamlore.health import Check, check_model, check_store, check_workspace
+from teamlore.contract.checks import Check
+from teamlore.health import check_model, check_store, check_workspace
 from teamlore_cli import options
 from teamlore_cli.commands.rewards.ledger import is_owner
 from teamlore_cli.options import Common
@@ -20,7 +21,7 @@ def doctor(common: Common, agent: options.Agent = None) -> None:
 
     Example: teamlore doctor
     """
-    from teamlore.snapshot_health import check_snapshots
+    from teamlore.snapshots.health import check_snapshots
     from teamlore_publisher.health import check_rewards
 
     settings = common.settings(agent)

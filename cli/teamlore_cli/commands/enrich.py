@@ -7,7 +7,7 @@ import typer
 from teamlore.wording import counted
 from teamlore_cli import options
 from teamlore_cli.options import Common
-from teamlore_cli.output import console, plain, progress_bar, show, show_json, show_notes
+from teamlore_cli.output import progress_bar, show, show_json, show_notes, tell
 
 if TYPE_CHECKING:
     from teamlore.enrichment.results import EnrichResult
@@ -47,7 +47,7 @@ def enrich(
     with common.admin() as admin:
         result = admin.enrich(topic, dry_run=True)
         if result.waiting and not dry_run:
-            console(stderr=True).print(plain(f"Sending {_what_goes(result)}"), soft_wrap=True)
+            tell(f"Sending {_what_goes(result)}")
             with progress_bar() as progress:
                 result = admin.enrich(topic, progress=progress)
     if common.as_json:

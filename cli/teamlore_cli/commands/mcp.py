@@ -29,9 +29,6 @@ def mcp(
         agent_name(settings.agent)
 
     def open_memory(client_name: str) -> Memory:
-        # Never the administrator: with no key and no name, the client's own name is the agent's.
-        return common.memory(
-            settings.agent if settings.api_key else settings.agent or client_name, background=True
-        )
+        return common.memory(common.agent_or(agent, client_name), background=True)
 
     serve_stdio(open_memory, tool_prefix)

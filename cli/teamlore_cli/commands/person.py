@@ -10,6 +10,7 @@ from teamlore.contract.fields import PersonRole
 from teamlore.wording import when
 from teamlore_cli.options import Common, subcommand
 from teamlore_cli.output import plain, show, show_json
+from teamlore_cli.prompts import on_a_terminal, typed_secret
 from teamlore_cli.rendering import table
 
 GROUP = typer.Typer(help="Manage the people who sign in to the console.\n\nExample: teamlore person list")
@@ -104,8 +105,8 @@ def remove(common: Common, email: Email) -> None:
 def _password(from_stdin: bool) -> str | None:
     if not from_stdin:
         return None
-    if sys.stdin.isatty():
-        return str(typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+    if on_a_terminal():
+        return typed_secret("Password", twice=True)
     return sys.stdin.buffer.readline().decode("utf-8-sig", "replace").rstrip("\r\n")
 
 

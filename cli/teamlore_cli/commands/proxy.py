@@ -53,7 +53,7 @@ def proxy(
             )
         sys.stdout.flush()
 
-    if reader := common.pack_reader(agent, _AGENT):
+    if reader := common.agent_or(agent, _AGENT):
         agent_name(reader)
     memory = Memory(
         agent=reader, workspace=common.workspace, home=common.home, project=project, background=True

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from teamlore.settings import Settings
-from teamlore_cli.commands.rebuild import rebuild
 from teamlore_cli.options import Common, subcommand
 from teamlore_cli.output import show, show_json
+from teamlore_cli.prompts import confirm
+from teamlore_publisher.wording import tokens
 
 if TYPE_CHECKING:
     from teamlore.installation import Installation
@@ -80,14 +81,50 @@ def beat(common: Common) -> None:
         show_json({})
 
 
-subcommand(GROUP, "rebuild")(rebuild)
+@subcommand(GROUP, "rebuild")
+def rebuild(
+    common: Common,
+    origin: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="URL|FOLDER", help="Where the inputs are. Default: the publisher's own archive."
+        ),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Bring a ledger that is behind the chain, as after an old backup, up to the published roots.
+
+    Example: teamlore publisher rebuild --from /backups/reward-inputs
+    """
+    from teamlore.access.identities import require_owner
+    from teamlore.installation import Installation
+    from teamlore_publisher.archive import Archive
+    from teamlore_publisher.verifying.rebuilding import Rebuilding
+    from teamlore_publisher.verifying.sources import chain_and_inputs
+
+    settings = common.settings()
+    require_owner(settings, "rebuild the ledger")
+    with (
+        chain_and_inputs(settings, origin or str(Archive.of(settings).folder)) as (contract, library),
+        closing(Installation(settings)) as installation,
+    ):
+        rebuilding = Rebuilding(installation, contract, library)
+        total = tokens(rebuilding.total)
+        if rebuilding.is_needed:
+            if not yes:
+                doing = f"replaces what the ledger has settled with the published periods, which pay {total}"
+                confirm(f"This {doing}.", "Go on?")
+            rebuilding.run()
+    if common.as_json:
+        return show_json({"rebuilt": rebuilding.is_needed, "total": str(rebuilding.total)})
+    if rebuilding.is_needed:
+        return show(f"Rebuilt the ledger, which pays {total}. The publisher goes on at its next round.")
+    return show("The ledger has every root that is on chain, so nothing was changed.")
 
 
 def _settings(common: Common) -> Settings:
-    if common.workspace:
-        raise typer.BadParameter("one publisher serves every workspace", param_hint="--workspace")
     _log.setLevel(logging.DEBUG if common.debug else logging.INFO)
-    return common.settings()
+    return common.whole_store("one publisher serves every workspace")
 
 
 @contextmanager

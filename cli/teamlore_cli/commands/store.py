@@ -1,14 +1,13 @@
 """`teamlore store`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from teamlore_cli.commands.backup import whole_store
 from teamlore_cli.options import Common, subcommand
 from teamlore_cli.output import show, show_json, show_notes
+from teamlore_cli.prompts import given_secret
 
 if TYPE_CHECKING:
     from teamlore.backups.results import EncryptionResult, EncryptionState
@@ -34,7 +33,7 @@ def status(common: Common) -> None:
     """
     from teamlore.backups import encryption
 
-    _report_state(common, encryption.encryption_state(whole_store(common)))
+    _report_state(common, encryption.encryption_state(common.whole_store()))
 
 
 @subcommand(GROUP, "encrypt")
@@ -45,7 +44,7 @@ def encrypt(common: Common) -> None:
     """
     from teamlore.backups import encryption
 
-    _report(common, encryption.encrypt(whole_store(common)))
+    _report(common, encryption.encrypt(common.whole_store()))
 
 
 @subcommand(GROUP, "decrypt")
@@ -56,7 +55,7 @@ def decrypt(common: Common) -> None:
     """
     from teamlore.backups import encryption
 
-    _report(common, encryption.decrypt(whole_store(common)))
+    _report(common, encryption.decrypt(common.whole_store()))
 
 
 @subcommand(GROUP, "key")
@@ -67,7 +66,7 @@ def key(common: Common, file: File = None) -> None:
     """
     from teamlore.backups import encryption
 
-    found = encryption.recovery_key(whole_store(common), file)
+    found = encryption.recovery_key(common.whole_store(), file)
     return show_json({"recoveryKey": found}) if common.as_json else show(found)
 
 
@@ -79,12 +78,8 @@ def unlock(common: Common, file: File = None) -> None:
     """
     from teamlore.backups import encryption
 
-    settings = whole_store(common)
-    if sys.stdin.isatty():
-        given = typer.prompt("Recovery key", hide_input=True, err=True)
-    else:
-        given = sys.stdin.buffer.read(4096).decode("utf-8-sig", "replace")
-    _report_state(common, encryption.unlock(settings, file, given))
+    settings = common.whole_store()
+    _report_state(common, encryption.unlock(settings, file, given_secret("Recovery key")))
 
 
 def _report_state(common: Common, state: "EncryptionState") -> None:

@@ -1,17 +1,17 @@
 """`teamlore workspace`."""
 
 import os
-import sys
 from typing import Annotated
 
 import typer
 
-from teamlore import ErrorCode, TeamloreError, Workspace
+from teamlore import Workspace
 from teamlore.folding import refers_to
 from teamlore.settings import DEFAULT_WORKSPACE, save_setting, saved_setting
 from teamlore.wording import when
 from teamlore_cli.options import Common, subcommand
 from teamlore_cli.output import plain, show, show_json, show_notes
+from teamlore_cli.prompts import confirm
 from teamlore_cli.rendering import table
 
 GROUP = typer.Typer(help="Create, list, choose and delete workspaces.\n\nExample: teamlore workspace list")
@@ -85,12 +85,8 @@ def delete(
     """
     with common.admin() as admin:
         doomed = admin.workspace(name)
-        if not yes and not sys.stdin.isatty():
-            raise TeamloreError(
-                ErrorCode.VALIDATION, f"This erases all of {doomed.name}. To go on, add --yes."
-            )
         if not yes:
-            typer.confirm(f"Erase {doomed.name} with all its records and agents?", abort=True, err=True)
+            confirm(f"This erases all of {doomed.name}, with its records and agents.", "Erase it?")
         admin.delete_workspace(doomed.workspace_id)
     home = common.settings().home
     if _is_named(doomed, saved_setting(home, "workspace") or ""):

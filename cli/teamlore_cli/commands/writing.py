@@ -9,6 +9,7 @@ from teamlore.contract import limits
 from teamlore_cli import options
 from teamlore_cli.options import Common, listed
 from teamlore_cli.output import show, show_json, show_notes
+from teamlore_cli.prompts import on_a_terminal
 
 
 def _option(flag: str, metavar: str, help: str) -> Any:
@@ -114,7 +115,7 @@ def forget(
     if (record is None) == (topic is None):
         raise typer.BadParameter("give either a record's id or --topic", param_hint="ID")
     with common.memory(agent) as memory:
-        if topic and not yes and sys.stdin.isatty():
+        if topic and not yes and on_a_terminal():
             held = memory.inspect(topic=topic, project=project, max_items=0).total
             typer.confirm(f"Erase up to {held:,} records of this topic for good?", abort=True, err=True)
         result = memory.forget(

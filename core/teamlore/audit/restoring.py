@@ -43,5 +43,5 @@ def follow_restore(home: Path, restored: Connection, now: datetime) -> list[str]
 def _not_followed(place: str, workspace: str) -> str:
     return (
         f"{place} could not be updated, so an audit of {workspace} may take this restore for "
-        "tampering. Then run: teamlore audit checkpoint --anew"
+        "tampering. Then run: teamlore audit checkpoint --fresh"
     )

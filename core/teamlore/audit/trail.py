@@ -78,12 +78,12 @@ class Trail:
             self.close()
             raise
 
-    def checkpoint(self, *, anew: bool = False) -> Checkpoint:
-        """Sign the log as it is, if it extends what was signed. `anew` drops the earlier checkpoints."""
+    def checkpoint(self, *, fresh: bool = False) -> Checkpoint:
+        """Sign the log as it is, if it extends what was signed. `fresh` drops the earlier checkpoints."""
         kept = self._keeper.kept(self._workspace_id)
         with self._database.read() as connection:
             reading = self._read(connection, kept)
-        return self._sign(reading, kept, anew=anew)
+        return self._sign(reading, kept, fresh=fresh)
 
     def prove(self, id: str, *, content: bool = True) -> Inclusion:
         """Show that a version, or a record's current one, is in the log. It makes a checkpoint if need be."""
@@ -172,16 +172,16 @@ class Trail:
         epoch = connection.scalar(select(workspaces.c.epoch).filter_by(id=self._workspace_id))
         return _Reading(log, rows, checkpoints.judge(rows, log.tree, kept, trusted), epoch)
 
-    def _sign(self, reading: _Reading, kept: Kept, *, anew: bool = False) -> Checkpoint:
+    def _sign(self, reading: _Reading, kept: Kept, *, fresh: bool = False) -> Checkpoint:
         workspace_id, tree, standing = self._workspace_id, reading.log.tree, reading.standing
-        # A flaw that was signed anew is past mending, and must not stop every later checkpoint.
+        # A flaw that was signed afresh is past mending, and must not stop every later checkpoint.
         wrong = standing.findings + [flaw for before, flaw in reading.log.flaws if before >= standing.signed]
-        if (wrong and not anew) or not len(tree):
+        if (wrong and not fresh) or not len(tree):
             why = _spelled(wrong[0]) if wrong else "It is empty."
             raise TeamloreError(
                 ErrorCode.STALE,
                 f"Nothing was signed, as the log is in doubt. {why} "
-                "See: teamlore audit verify. To accept it as it is: teamlore audit checkpoint --anew",
+                "See: teamlore audit verify. To accept it as it is: teamlore audit checkpoint --fresh",
                 {"findings": [finding.to_dict() for finding in wrong[:_LISTED]]},
             )
         # A home's first checkpoint also notes where the key is, which another home may have made.
@@ -189,7 +189,7 @@ class Trail:
             with self._database.write() as (connection, _):
                 lock_installation(connection)
                 signer = self._keeper.signer_made()
-        last = checkpoints.checkpoint_in(reading.rows[-1]) if reading.rows and not anew else None
+        last = checkpoints.checkpoint_in(reading.rows[-1]) if reading.rows and not fresh else None
         if last is None or (last.size, last.signer) != (len(tree), signer.address):
             number = last.number + 1 if last else 1
             last = Checkpoint.signed(

@@ -3,6 +3,9 @@
 from teamlore.contract.base import Arguments, Result
 from teamlore.contract.fields import Name, Ordinal, Value
 
+READER = "context"
+"""The agent that reads for the administrator, whose own pack would pass on everybody's private records."""
+
 
 class PackRequest(Arguments):
     """With no query, the pack is a briefing."""

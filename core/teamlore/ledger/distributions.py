@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.ledger.books import lock_ledger, read_ledger
 from teamlore.store.ledger_tables import distributions, ledger, loose_periods, totals
-from teamlore_rewards import MerkleTree, Replay
+from teamlore_rewards import MerkleTree, recompute
 from teamlore_rewards.addresses import checksummed
 from teamlore_rewards.inputs import Inputs, Link, decode_period, inputs_hash
 
@@ -58,11 +58,11 @@ def tree_of(connection: Connection, distribution: Distribution) -> MerkleTree:
     number = distributions.c.number
     if kept := connection.scalar(select(distributions.c.tree).where(number == distribution.number)):
         return MerkleTree.from_bytes(kept)
-    replay = Replay()
-    for each in range(1, distribution.number + 1):
-        packed = connection.execute(select(distributions.c.inputs).where(number == each)).scalar_one()
-        tree = replay.apply(zlib.decompress(packed)).tree
-    return tree
+    inputs = select(distributions.c.inputs)
+    line = (
+        connection.execute(inputs.where(number == n + 1)).scalar_one() for n in range(distribution.number)
+    )
+    return recompute(map(zlib.decompress, line))
 
 
 def build(connection: Connection, now: int) -> Distribution | None:

@@ -11,8 +11,8 @@ from teamlore.store import ledger_tables as tables
 from teamlore.store.database import batches
 from teamlore.store.ledger_tables import earners, earnings
 from teamlore.times import SECOND
-from teamlore_rewards import Replay
 from teamlore_rewards.book import Period
+from teamlore_rewards.replay import Replay
 
 _DERIVED = (tables.proposals, tables.distributions, tables.loose_periods, tables.accruals, tables.totals)
 _SETTLE = update(earnings).where(earnings.c.ticket == bindparam("key"))

@@ -33,12 +33,12 @@ def count_reports(context: Context) -> SpendCounts:
     )
 
 
-def list_reports(context: Context, status: str | None, cursor: str | None, limit: int) -> SpendReports:
+def list_reports(context: Context, status: str | None, cursor: str | None, max_items: int) -> SpendReports:
     """The cursor names a report, because a row's key would tell how much other workspaces report."""
     if status and status not in STATUSES:
         raise TeamloreError(ErrorCode.VALIDATION, f"status must be one of {', '.join(STATUSES)}.")
-    if not 1 <= limit <= _LONGEST_PAGE:
-        raise TeamloreError(ErrorCode.VALIDATION, f"limit must be from 1 to {_LONGEST_PAGE}.")
+    if not 1 <= max_items <= _LONGEST_PAGE:
+        raise TeamloreError(ErrorCode.VALIDATION, f"max_items must be from 1 to {_LONGEST_PAGE}.")
     page = (
         select(reports, members.c.name)
         .outerjoin(members, _REPORTER)
@@ -48,11 +48,11 @@ def list_reports(context: Context, status: str | None, cursor: str | None, limit
         page = page.where(reports.c.status == status)
     if cursor:
         page = page.where(reports.c.pk < _position(context, cursor))
-    rows = context.connection.execute(page.order_by(reports.c.pk.desc()).limit(limit + 1)).all()
-    last = rows[limit - 1] if len(rows) > limit else None
+    rows = context.connection.execute(page.order_by(reports.c.pk.desc()).limit(max_items + 1)).all()
+    last = rows[max_items - 1] if len(rows) > max_items else None
     waiting_for = obstacle(context.connection, context.workspace_id)
     return SpendReports(
-        reports=[_view(row, waiting_for) for row in rows[:limit]],
+        reports=[_view(row, waiting_for) for row in rows[:max_items]],
         next_cursor=last and f"{last.provider}.{last.generation_id}",
     )
 

@@ -44,7 +44,7 @@ def keys_shards(shelf: Shelf) -> list[Shard]:
     raise TeamloreError(
         ErrorCode.NOT_FOUND,
         f"No snapshots of {shelf.address} were found there. {_LAG if shelf.lags else ''}"
-        "Check the address and the place against the recovery sheet.",
+        "Check the address and the destination against the recovery sheet.",
     )
 
 

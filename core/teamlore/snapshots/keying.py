@@ -97,7 +97,7 @@ def _require_none(context: Context) -> None:
         raise TeamloreError(
             ErrorCode.VALIDATION,
             f"The workspace {context.caller.workspace_name} already has snapshots, at {history.address}. "
-            "For a new address or another place, run: teamlore snapshot rotate --fresh",
+            "For a new address or another destination, run: teamlore snapshot rotate --fresh",
         )
 
 
@@ -108,7 +108,7 @@ def _new_passphrase(history: History, given: str | None) -> str:
 
 
 def _prepared(owner: Owner, destination: str, passphrase: str | None, *, messages: bool) -> Keys:
-    """The keys of a new history, once its passphrase and its place have proved usable."""
+    """The keys of a new history, once its passphrase and its destination have proved usable."""
     if passphrase:
         passphrases.checked(passphrase)
     keys = Keys.new(messages=messages)

@@ -74,6 +74,8 @@ def restore(
     with owner.writing() as context:
         had_records = _require_room(context, source, joining=joining)
         result = _take(context, shelf, followed, arrivals, keys.messages)
+        # A full snapshot spares the walk to the keys, which were read all the same.
+        result.shards += sum(s.header.seq <= followed.covered.get(s.header.chain, Head()).seq for s in found)
         if faults:
             result.notes += [
                 *dict.fromkeys(f"Left out: {f.details['shard']} and what follows it." for f in faults)

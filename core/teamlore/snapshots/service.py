@@ -31,9 +31,13 @@ class Snapshots:
         self._owner = Owner(installation, identity)
         self._settings = installation.settings
 
-    def init(self, to: str, *, passphrase: str | None = None, messages: bool = False) -> RecoverySheet:
+    def init(
+        self, destination: str, *, passphrase: str | None = None, messages: bool = False
+    ) -> RecoverySheet:
         """Begin a history in a folder or on `arweave`, which is permanent. Nothing is sent before a push."""
-        return keying.init(self._owner, destination_of(to), self._given(passphrase), messages=messages)
+        return keying.init(
+            self._owner, destination_of(destination), self._given(passphrase), messages=messages
+        )
 
     def push(self, *, passphrase: str | None = None) -> SnapshotPush:
         """Send what has changed. What a failure leaves unsent stays queued."""
@@ -53,7 +57,7 @@ class Snapshots:
 
     def restore(
         self,
-        source: str,
+        destination: str,
         address: str,
         *,
         passphrase: str | None = None,
@@ -65,22 +69,22 @@ class Snapshots:
 
         `merge` allows a workspace that has records. `salvage` takes what is whole of a damaged history.
         """
-        where = _source(source, address, head)
+        where = _source(destination, address, head)
         return pulling.restore(self._owner, where, self._given(passphrase), joining=merge, salvage=salvage)
 
     def verify(
         self,
-        source: str | None = None,
+        destination: str | None = None,
         address: str | None = None,
         *,
         passphrase: str | None = None,
         head: str | None = None,
     ) -> SnapshotCheck:
         """Read every shard of the workspace's history, or of another, and raise if any is wrong."""
-        if source is None or address is None:
+        if destination is None or address is None:
             history = self._owner.history()
-            source, address = source or history.destination, address or history.address
-        return pulling.verify(self._owner, _source(source, address, head), self._given(passphrase))
+            destination, address = destination or history.destination, address or history.address
+        return pulling.verify(self._owner, _source(destination, address, head), self._given(passphrase))
 
     def rotate(
         self,
@@ -88,7 +92,7 @@ class Snapshots:
         passphrase: str | None = None,
         new_passphrase: str | None = None,
         fresh: bool = False,
-        to: str | None = None,
+        destination: str | None = None,
         messages: bool | None = None,
     ) -> RecoverySheet:
         """A new passphrase and workspace key, which the next push publishes.
@@ -98,9 +102,9 @@ class Snapshots:
         """
         new_passphrase = new_passphrase or self._settings.new_passphrase
         if fresh:
-            destination = None if to is None else destination_of(to)
+            destination = None if destination is None else destination_of(destination)
             return keying.start_afresh(self._owner, passphrase, new_passphrase, destination, messages)
-        if to is not None or messages is not None:
+        if destination is not None or messages is not None:
             raise TeamloreError(ErrorCode.VALIDATION, "Only a new history can change that. Add --fresh.")
         with linked(self._owner, passphrase) as link:
             return keying.rotate(link, new_passphrase)
@@ -112,11 +116,11 @@ class Snapshots:
             bookkeeping.change(context, ended=True, problem=None)
             return status_of(context)
 
-    def status(self, *, ask: bool = True) -> SnapshotStatus:
-        """`ask` also asks Turbo what has become final, and what is left of the allowance."""
+    def status(self, *, offline: bool = False) -> SnapshotStatus:
+        """Unless `offline`, it also asks Turbo what has become final, and what is left of the allowance."""
         with self._owner.reading() as context:
             status, history = status_of(context), bookkeeping.find_history(context)
-        if not (ask and history and status.wallet):
+        if offline or not (history and status.wallet):
             return status
         with self._owner.backend(history.destination, history.address) as backend:
             follow_up(Link(self._owner, history, backend, None), None)
@@ -130,6 +134,6 @@ class Snapshots:
         return passphrase or self._settings.passphrase
 
 
-def _source(source: str, address: str, head: str | None) -> Source:
+def _source(destination: str, address: str, head: str | None) -> Source:
     address = checked_address(address)
-    return Source(destination_of(source, address), address, checked_head(head) if head else None)
+    return Source(destination_of(destination, address), address, checked_head(head) if head else None)

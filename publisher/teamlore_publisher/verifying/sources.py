@@ -14,6 +14,7 @@ from teamlore.public_client import PublicClient
 from teamlore.settings import Settings
 from teamlore.treasury import Treasury
 from teamlore_publisher.archive import Archive
+from teamlore_publisher.chain import Distributor, distributor
 from teamlore_rewards import RewardsError
 from teamlore_rewards.addresses import hash_text
 from teamlore_rewards.inputs import Inputs, Link, inputs_hash
@@ -143,6 +144,14 @@ class Library:
             # A proxy's own page, or a file that is half copied, says nothing about the root.
             raise TeamloreError(ErrorCode.UNAVAILABLE, f"{named} are damaged, or are not inputs.") from None
         raise RewardsError(f"{named} have another hash")
+
+
+@contextmanager
+def chain_and_inputs(settings: Settings, given: str | None) -> Iterator[tuple[Distributor, Library]]:
+    """The configured contract, and the inputs where `source_of` finds them."""
+    contract = distributor(settings)
+    with contract.chain, source_of(settings, given, contract.address) as source:
+        yield contract, Library(source, Archive.of(settings))
 
 
 @contextmanager

@@ -8,8 +8,9 @@ from typing import Literal
 from teamlore.errors import TeamloreError
 from teamlore_publisher.chain import Distributor, Root, State
 from teamlore_publisher.verifying.sources import Library
-from teamlore_rewards import Policy, Replay, RewardsError
+from teamlore_rewards import Policy, RewardsError
 from teamlore_rewards.inputs import Link
+from teamlore_rewards.replay import Replay
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The guardian's watch. The contract cannot see leaves, so only this stops a stolen publisher key."""
 
 import logging
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +26,7 @@ from teamlore_rewards.addresses import checksummed, hash_text
 _GAS = 250_000
 _SHORTEST_CHECK = 5.0
 _RAISES = 20
+_LOOKS_IN_A_DELAY, _QUICKEST, _SLOWEST = 20, 0.5, 15.0
 
 _log = logging.getLogger(__name__)
 
@@ -38,7 +40,7 @@ class Watch(Result):
 
 
 class Watcher:
-    """Call `begin` once, then `look` for as long as it should watch."""
+    """`run` is `begin` once, then `look` for as long as it should watch."""
 
     def __init__(self, contract: Distributor, verifier: Verifier, guardian: Signer) -> None:
         self._contract, self._verifier, self._guardian = contract, verifier, guardian
@@ -48,6 +50,18 @@ class Watcher:
         self._sent: tuple[int, Fees, int] | None = None
         self._said = ""
         self.watch = Watch(passed=[], vetoed=[], paused_for=[])
+
+    def run(self, stop: threading.Event) -> None:
+        """Until `stop` is set. A failure is logged once, however many looks it lasts."""
+        state, trouble = self.begin(), ""
+        _log.info("Watching %s.", checksummed(self._contract.address))
+        while not stop.is_set():
+            try:
+                state, trouble = self.look(), ""
+            except TeamloreError as error:
+                if error.message != trouble:
+                    _log.error("%s", trouble := error.message)
+            stop.wait(min(max(state.delay / _LOOKS_IN_A_DELAY, _QUICKEST), _SLOWEST))
 
     def begin(self) -> State:
         """Refuse a key that cannot veto, and a source that would make true roots look false."""

@@ -74,12 +74,12 @@ def _page(place: Place, error: TeamloreError | None = None) -> Response:
     from teamlore.snapshots.backends.destinations import ARWEAVE
 
     snapshots = _snapshots(place)
-    status = snapshots.status(ask=False)
+    status = snapshots.status(offline=True)
     if permanent := status.destination == ARWEAVE:
         with suppress(TimeoutError, TeamloreError):
             status.allowance = _begun(place, "asked", snapshots.status).result(_FOR_TURBO).allowance
             # Asking also marks shards final.
-            status = snapshots.status(ask=False).model_copy(update={"allowance": status.allowance})
+            status = snapshots.status(offline=True).model_copy(update={"allowance": status.allowance})
     address = link(place.base, "snapshots")
     return place.page("snapshots.html", error, status=status, permanent=permanent, address=address)
 

@@ -2,8 +2,16 @@
 
 import typer
 
-from teamlore_cli.commands import verify
-from teamlore_cli.commands.rewards import claiming, controls, deploying, earning, funding, simulation, status
+from teamlore_cli.commands.rewards import (
+    claiming,
+    controls,
+    deploying,
+    earning,
+    funding,
+    simulation,
+    status,
+    verifying,
+)
 from teamlore_cli.commands.rewards.provider_key import PARSING, provider_key
 from teamlore_cli.options import subcommand, with_common_options
 
@@ -20,5 +28,5 @@ subcommand(GROUP, "deploy")(deploying.deploy)
 subcommand(GROUP, "fund")(funding.fund)
 subcommand(GROUP, "proof")(claiming.proof)
 subcommand(GROUP, "claim")(claiming.claim)
-subcommand(GROUP, "verify")(verify.verify)
+subcommand(GROUP, "verify")(verifying.verify)
 GROUP.add_typer(controls.GROUP, name="contract")

@@ -7,7 +7,7 @@ import typer
 
 from teamlore_cli.commands.rewards.arguments import LONGEST_DELAY, amount_in, holder_in, root_in
 from teamlore_cli.commands.rewards.on_chain import contract_lines, contract_of, signer_of, view_of
-from teamlore_cli.commands.verify import Origin, chain_and_inputs
+from teamlore_cli.commands.rewards.verifying import Origin
 from teamlore_cli.options import Common, subcommand
 from teamlore_cli.output import show, show_json
 from teamlore_publisher.claiming import having_sent
@@ -81,6 +81,7 @@ def write_off(
     """
     if amount is None:
         from teamlore_publisher.verifying.losses import falsely_paid
+        from teamlore_publisher.verifying.sources import chain_and_inputs
 
         with chain_and_inputs(common.settings(), origin) as (contract, library):
             lost = falsely_paid(contract, library)

@@ -1,6 +1,5 @@
 """`teamlore rewards provider-key`."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -9,10 +8,10 @@ from teamlore_cli.commands.rewards.earning import NOT_ENROLLED
 from teamlore_cli.commands.rewards.ledger import owner
 from teamlore_cli.options import Common
 from teamlore_cli.output import show, show_json, show_notes
+from teamlore_cli.prompts import given_secret
 
 PARSING = {"allow_extra_args": True}
 """A key on the command line is let in to be refused here, because the parser's refusal would print it."""
-_LONGEST_INPUT = 4096
 
 
 def provider_key(
@@ -42,15 +41,9 @@ def provider_key(
         else:
             # Before the prompt, so that nobody fetches a key in vain.
             require_secret(common.settings().secret_key)
-            result = admin.set_provider_key(provider, _read_key()).to_dict()
+            result = admin.set_provider_key(provider, given_secret("Key")).to_dict()
             said = f"Stored the {provider} key of {earner.name}. The publisher tries it on the next report."
     if common.as_json:
         return show_json({"workspaceId": earner.workspace_id, **result})
     show(said)
     return show_notes([] if earner.enrolled or remove else [NOT_ENROLLED.format(name=earner.name)])
-
-
-def _read_key() -> str:
-    if sys.stdin.isatty():
-        return str(typer.prompt("Key", hide_input=True, err=True))
-    return sys.stdin.buffer.read(_LONGEST_INPUT).decode("utf-8-sig", "replace")

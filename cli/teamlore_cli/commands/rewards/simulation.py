@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from teamlore.formats.period_file import read_period
 from teamlore.ledger.terms import policy_of
-from teamlore_cli.commands.rewards.period_file import read_period
 from teamlore_cli.options import Common
 from teamlore_cli.output import show, show_json
 from teamlore_publisher.wording import tokens

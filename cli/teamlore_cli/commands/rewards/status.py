@@ -79,7 +79,7 @@ def status(common: Common) -> None:
 def _read_store(common: Common, found: Status) -> None:
     with common.admin() as admin:
         found.workspace, found.reports = admin.rewards(), admin.spend_counts()
-        pages = [admin.spend_reports(kind, limit=_REPORTS_SHOWN) for kind in (REJECTED, PENDING)]
+        pages = [admin.spend_reports(kind, max_items=_REPORTS_SHOWN) for kind in (REJECTED, PENDING)]
         found.unconfirmed = [each for page in pages for each in page.reports]
     with treasury_of(common.settings()) as treasury:
         found.ledger = treasury.status()

@@ -19,7 +19,7 @@ from teamlore_api import serving
 from teamlore_api.app import create_app
 from teamlore_api.cookies import SESSION_COOKIE, set_cookie
 from teamlore_api.services import Services
-from teamlore_cli.commands.demo_history import ADMINISTRATOR, write_history
+from teamlore_cli.commands.demo.history import ADMINISTRATOR, write_history
 from teamlore_cli.output import console, show, show_json
 
 

@@ -1,16 +1,77 @@
-"""What `teamlore import` tells a person."""
+"""`teamlore import`."""
 
 from collections import Counter
+from pathlib import Path
+from typing import Annotated, Literal
 
-from teamlore import ImportResult
+import typer
+
+from teamlore import ImportResult, TeamloreError
 from teamlore.contract.results import ImportSummary
-from teamlore_cli.output import show, show_notes
+from teamlore_cli import options
+from teamlore_cli.options import Common
+from teamlore_cli.output import progress_bar, show, show_json, show_notes
+from teamlore_cli.vault_passphrases import unlocking
 
 _TOPICS = 10
 _WARNINGS = 30
 
 
-def show_import(result: ImportResult, *, dry_run: bool) -> None:
+def import_files(
+    common: Common,
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...", help="Transcripts, chat exports, notes, JSON, CSV, vaults, or folders of them."
+        ),
+    ],
+    scope: Annotated[
+        Literal["workspace", "private"] | None, typer.Option(help="private hides them from other agents.")
+    ] = None,
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None, typer.Option(help="How to read 01/02/2026, if the file leaves it open.")
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="If it is not Unicode.")] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Report what would happen; store nothing.")
+    ] = False,
+    no_wait: Annotated[bool, typer.Option("--no-wait", help="Do not wait for the embeddings.")] = False,
+    agent: options.Agent = None,
+) -> None:
+    """Import files or folders. If any row is bad, nothing is stored.
+
+    Example: teamlore import ~/.claude/projects --dry-run
+    """
+    with common.memory(agent) as memory:
+
+        def attempt(passphrases: list[str]) -> ImportResult:
+            # The bar is gone again before a passphrase is asked for.
+            with progress_bar() as progress:
+                return memory.import_files(
+                    files,
+                    scope=scope,
+                    date_order=date_order,
+                    encoding=encoding,
+                    passphrase=passphrases,
+                    dry_run=dry_run,
+                    progress=progress,
+                )
+
+        result = unlocking(attempt)
+        # A server embeds by itself.
+        if not (dry_run or no_wait or common.settings().api_url):
+            # The records are stored by now, so this must not be reported as a failed import.
+            try:
+                with progress_bar() as progress:
+                    result.warnings += memory.reindex(progress=progress).notes
+            except (TeamloreError, KeyboardInterrupt) as error:
+                result.warnings.append(f"Embedding stopped; teamlore reindex finishes it. {error}".strip())
+    if common.as_json:
+        return show_json(result.to_dict() | ({"dryRun": True} if dry_run else {}))
+    return _show_import(result, dry_run=dry_run)
+
+
+def _show_import(result: ImportResult, *, dry_run: bool) -> None:
     """The counts, in a dry run also what they are made of, then the readers and the warnings."""
     verb = "Would import" if dry_run else "Imported"
     show(f"{verb}: {result.imported:,}. Skipped: {result.skipped_count:,}.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from teamlore import TeamloreError
 from teamlore.wording import when
-from teamlore_cli.commands.snapshot_reports import pushed_lines, restore_command
+from teamlore_cli.commands.snapshot.reports import pushed_lines, restore_command
 from teamlore_cli.options import Common
 from teamlore_cli.output import json_text, plain, show, show_notes
 from teamlore_cli.rendering import facts

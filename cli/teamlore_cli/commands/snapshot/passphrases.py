@@ -1,13 +1,13 @@
 """Asking for the passphrase of snapshots, which is never a flag."""
 
-import sys
 from collections.abc import Callable
 from typing import TypeVar
 
 import typer
 
 from teamlore import ErrorCode, TeamloreError
-from teamlore_cli.output import console, plain
+from teamlore_cli.output import tell
+from teamlore_cli.prompts import on_a_terminal, typed_secret
 
 T = TypeVar("T")
 
@@ -26,7 +26,7 @@ def unlocking(attempt: Callable[[str | None], T], prompt: str = "Passphrase") ->
             if reason not in (_NEEDED, _WRONG) or not on_a_terminal():
                 raise
             if reason == _WRONG or typed:
-                console(stderr=True).print(plain(error.message), soft_wrap=True)
+                tell(error.message)
             answer = typer.prompt(prompt, default="", show_default=False, hide_input=True, err=True)
             if not answer:
                 raise
@@ -36,13 +36,8 @@ def unlocking(attempt: Callable[[str | None], T], prompt: str = "Passphrase") ->
 
 
 def own_passphrase(variable: str) -> str:
-    """It is asked for twice, because a slip would lock the snapshots for good."""
     if not on_a_terminal():
         raise TeamloreError(
             ErrorCode.VALIDATION, f"--own-passphrase needs a terminal. Leave it out, and set {variable}."
         )
-    return str(typer.prompt("New passphrase", hide_input=True, confirmation_prompt=True, err=True))
-
-
-def on_a_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
+    return typed_secret("New passphrase", twice=True)

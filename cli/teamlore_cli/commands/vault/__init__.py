@@ -1,22 +1,22 @@
 """`teamlore vault`."""
 
 import sys
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from teamlore.formats.keepsake import comparing, files, packs, passphrases, vaults
-from teamlore.formats.keepsake.cells import Cell, merkle_root
+from teamlore.formats.keepsake.cells import merkle_root
 from teamlore.formats.keepsake.contents import Contents
-from teamlore.formats.keepsake.from_records import HELD_BACK, cells_of
+from teamlore.formats.keepsake.from_records import HELD_BACK
+from teamlore.formats.keepsake.material import Material
 from teamlore.formats.keepsake.passphrases import Passphrase
 from teamlore.formats.refusals import invalid, quoted
 from teamlore.times import system_clock
 from teamlore_cli import options
+from teamlore_cli.commands.vault.reports import left_out_lines, show_difference, show_written
 from teamlore_cli.options import Common, listed, subcommand
 from teamlore_cli.output import show, show_json, show_notes
 from teamlore_cli.vault_passphrases import to_seal_with, unlocking
@@ -36,17 +36,6 @@ First = Annotated[Path, typer.Argument(metavar="FIRST", help="A vault or a pack.
 Second = Annotated[
     Path, typer.Argument(metavar="SECOND", help="Another. Its own passphrase is KEEPSAKE_PASSPHRASE_B.")
 ]
-
-
-@dataclass
-class _Material:
-    """Cells from memory or from a file, and what a vault that is made of them inherits."""
-
-    cells: list[Cell]
-    warnings: list[str] = field(default_factory=list)
-    left_out: Counter[str] = field(default_factory=Counter)
-    passphrase: Passphrase | None = None
-    iterations: int = vaults.ITERATIONS
 
 
 @subcommand(GROUP, "seal")
@@ -133,9 +122,9 @@ def pack(
     if output:
         files.check_not_emptied(output, material.cells)
         files.save(output, text, "pack", replace=force)
-        return _report(common, output, "pack", material)
+        return show_written(common, output, "pack", material)
     sys.stdout.write(text)
-    sys.stderr.writelines(f"{line}\n" for line in (*_left_out(material), *material.warnings))
+    sys.stderr.writelines(f"{line}\n" for line in (*left_out_lines(material), *material.warnings))
     return None
 
 
@@ -154,7 +143,7 @@ def unpack(
     found = files.load(file)
     if not isinstance(found, Contents):
         raise invalid(found.name, "this is a vault already. To read it, use teamlore vault pack")
-    material = _Material(found.cells, found.warnings)
+    material = Material(found.cells, found.warnings)
     _write_vault(common, output, material, to_seal_with(passphrases.FIRST), replace=force)
 
 
@@ -200,27 +189,7 @@ def diff(
     """
     one, other = _from_file(first), _from_file(second, passphrases.SECOND)
     found = comparing.difference(one.cells, other.cells)
-    warnings = [*one.warnings, *other.warnings]
-    if common.as_json:
-        show_json(
-            {
-                "same": found.same,
-                "added": [cell.to_dict() for cell in found.added],
-                "removed": [cell.to_dict() for cell in found.removed],
-                "changed": [{"first": old.to_dict(), "second": new.to_dict()} for old, new in found.changed],
-                "unchanged": len(found.unchanged),
-                "warnings": warnings,
-            }
-        )
-    else:
-        show(
-            *(f"+ {cell.id} {_excerpt(cell)}" for cell in found.added),
-            *(f"- {cell.id} {_excerpt(cell)}" for cell in found.removed),
-            *(f"~ {new.id} ({_changes(old, new)}) {_excerpt(new)}" for old, new in found.changed),
-            f"Added: {len(found.added):,}. Removed: {len(found.removed):,}. "
-            f"Changed: {len(found.changed):,}. Unchanged: {len(found.unchanged):,}.",
-        )
-        show_notes(warnings, "Warning")
+    show_difference(common, found, [*one.warnings, *other.warnings])
     if exit_code and not found.same:
         raise typer.Exit(1)
 
@@ -232,18 +201,8 @@ def merge(common: Common, first: First, second: Second, output: NewVault, force:
     Example: teamlore vault merge ours.keepsake theirs.keepsake -o both.keepsake
     """
     files.check_target(output, "vault", replace=force)
-    one, other = _from_file(first), _from_file(second, passphrases.SECOND)
-    found = comparing.difference(one.cells, other.cells)
-    warnings = [*one.warnings, *other.warnings]
-    if found.changed:
-        later = sum(comparing.kept(old, new) is new for old, new in found.changed)
-        warnings.append(
-            f"Cells that differ under one id: {len(found.changed):,}. Kept from the first file: "
-            f"{len(found.changed) - later:,}; from the second, as later versions: {later:,}. "
-            "See: teamlore vault diff"
-        )
-    material = _Material(found.union(), warnings, iterations=max(one.iterations, other.iterations))
-    passphrase = one.passphrase or other.passphrase or to_seal_with(passphrases.FIRST)
+    material = _from_file(first).merged(_from_file(second, passphrases.SECOND))
+    passphrase = material.passphrase or to_seal_with(passphrases.FIRST)
     _write_vault(common, output, material, passphrase, replace=force)
 
 
@@ -257,26 +216,21 @@ def _kinds(include: list[str] | None) -> Sequence[str]:
 
 def _from_memory(
     common: Common, agent: str | None, topic: str | None, project: str | None, kinds: Sequence[str]
-) -> _Material:
+) -> Material:
     with common.memory(agent) as memory:
         export = memory.export(
             topic=topic, project=project, include_versions=False, include_links=False, include_conflicts=False
         )
-    cells, left_out = cells_of(export, kinds, system_clock())
-    return _Material(cells, [] if cells else ["There are no records in it."], left_out)
+    return Material.of_export(export, kinds, system_clock())
 
 
-def _from_file(path: Path, variables: Sequence[str] = passphrases.FIRST) -> _Material:
+def _from_file(path: Path, variables: Sequence[str] = passphrases.FIRST) -> Material:
     found = files.load(path)
-    return (
-        _Material(found.cells, found.warnings) if isinstance(found, Contents) else _opened(found, variables)
-    )
+    return Material(found.cells, found.warnings) if isinstance(found, Contents) else _opened(found, variables)
 
 
-def _opened(container: vaults.Container, variables: Sequence[str]) -> _Material:
-    contents, passphrase = _unlock(container, variables)
-    iterations = max(container.iterations, vaults.ITERATIONS)
-    return _Material(contents.cells, contents.warnings, passphrase=passphrase, iterations=iterations)
+def _opened(container: vaults.Container, variables: Sequence[str]) -> Material:
+    return Material.of_vault(container, *_unlock(container, variables))
 
 
 def _unlock(container: vaults.Container, variables: Sequence[str]) -> tuple[Contents, Passphrase]:
@@ -284,34 +238,7 @@ def _unlock(container: vaults.Container, variables: Sequence[str]) -> tuple[Cont
 
 
 def _write_vault(
-    common: Common, path: Path, material: _Material, passphrase: Passphrase, *, replace: bool
+    common: Common, path: Path, material: Material, passphrase: Passphrase, *, replace: bool
 ) -> None:
-    material.warnings += passphrases.doubts_about(passphrase)
-    text = vaults.sealed(material.cells, passphrase.secret, system_clock(), material.iterations)
-    files.save(path, text, "vault", replace=replace)
-    _report(common, path, "vault", material)
-
-
-def _report(common: Common, path: Path, kind: str, material: _Material) -> None:
-    count, root = len(material.cells), merkle_root(material.cells)
-    if common.as_json:
-        facts = {"file": str(path), "kind": kind, "cells": count, "merkle": root}
-        return show_json({**facts, "leftOut": material.left_out, "warnings": material.warnings})
-    plain = ", which is not encrypted" if kind == "pack" else ""
-    show(f"Wrote {path}{plain}. Cells: {count:,}.", f"Merkle root: {root}", *_left_out(material))
-    return show_notes(material.warnings, "Warning")
-
-
-def _left_out(material: _Material) -> list[str]:
-    counts = ", ".join(f"{kind} {count:,}" for kind, count in material.left_out.items())
-    return [f"Left out: {counts}. To add them: --include {','.join(material.left_out)}"] if counts else []
-
-
-def _excerpt(cell: Cell) -> str:
-    line = " ".join(cell.text.split())
-    return line if len(line) <= 70 else f"{line[:67]}..."
-
-
-def _changes(old: Cell, new: Cell) -> str:
-    before = old.payload()
-    return ", ".join(member for member, value in new.payload().items() if value != before[member])
+    material.seal(path, passphrase, system_clock(), replace=replace)
+    show_written(common, path, "vault", material)

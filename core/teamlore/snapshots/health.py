@@ -6,8 +6,8 @@ from sqlalchemy import func, select
 
 from teamlore.access.context import Context
 from teamlore.access.workspaces import administrator_of
+from teamlore.contract.checks import Check
 from teamlore.errors import TeamloreError
-from teamlore.health import Check
 from teamlore.installation import Installation
 from teamlore.settings import Settings
 from teamlore.store.snapshot_tables import snapshot_histories as histories

@@ -3,13 +3,10 @@
 import logging
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from teamlore import TeamloreError
 from teamlore.settings import Settings
 from teamlore_cli.options import Common
 from teamlore_cli.output import show, show_json
@@ -18,11 +15,9 @@ from teamlore_rewards.addresses import checksummed, hash_text
 
 if TYPE_CHECKING:
     from teamlore_publisher.chain import Distributor
-    from teamlore_publisher.verifying.sources import Library
     from teamlore_publisher.verifying.verifier import Verdict, Verifier
 
 _ROOTS_SHOWN = 5
-_LOOKS_IN_A_DELAY, _QUICKEST, _SLOWEST = 20, 0.5, 15.0
 
 Origin = Annotated[
     str | None,
@@ -32,8 +27,6 @@ Origin = Annotated[
         help="Where the inputs are. Default: the server at TEAMLORE_API_URL, or else the store.",
     ),
 ]
-
-_log = logging.getLogger(__name__)
 
 
 def verify(
@@ -47,6 +40,7 @@ def verify(
 
     Example: teamlore rewards verify --from https://memory.example
     """
+    from teamlore_publisher.verifying.sources import chain_and_inputs
     from teamlore_publisher.verifying.verifier import Verifier
 
     settings = common.settings()
@@ -70,36 +64,15 @@ def verify(
     return None
 
 
-@contextmanager
-def chain_and_inputs(settings: Settings, origin: str | None) -> Iterator[tuple["Distributor", "Library"]]:
-    """The contract, and the inputs at `origin`."""
-    from teamlore_publisher.archive import Archive
-    from teamlore_publisher.chain import distributor
-    from teamlore_publisher.verifying.sources import Library, source_of
-
-    contract = distributor(settings)
-    with contract.chain, source_of(settings, origin, contract.address) as source:
-        yield contract, Library(source, Archive.of(settings))
-
-
 def _watch(common: Common, settings: Settings, contract: "Distributor", verifier: "Verifier") -> None:
     from teamlore_publisher.chain import signer
     from teamlore_publisher.verifying.watcher import Watcher
 
     watcher, stop = Watcher(contract, verifier, signer(settings)), threading.Event()
     logging.getLogger("teamlore_publisher").setLevel(logging.INFO)
-    _log.setLevel(logging.INFO)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    state, trouble = watcher.begin(), ""
-    _log.info("Watching %s.", checksummed(contract.address))
-    while not stop.is_set():
-        try:
-            state, trouble = watcher.look(), ""
-        except TeamloreError as error:
-            if error.message != trouble:
-                _log.error("%s", trouble := error.message)
-        stop.wait(min(max(state.delay / _LOOKS_IN_A_DELAY, _QUICKEST), _SLOWEST))
+    watcher.run(stop)
     if common.as_json:
         show_json(watcher.watch.to_dict())
 

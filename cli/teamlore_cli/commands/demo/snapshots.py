@@ -16,7 +16,7 @@ from teamlore.installation import Installation
 from teamlore.local import LocalStore
 from teamlore.settings import Settings
 from teamlore.times import system_clock
-from teamlore_cli.commands.demo_rewards import Speak
+from teamlore_cli.commands.demo.rewards import Speak
 
 
 class RoundTrip(Result):

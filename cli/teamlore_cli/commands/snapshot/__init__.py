@@ -9,11 +9,12 @@ import typer
 
 from teamlore import ErrorCode, TeamloreError
 from teamlore.settings import DEFAULT_WORKSPACE
-from teamlore_cli.commands import snapshot_reports as reports
-from teamlore_cli.commands.snapshot_sheet import hand_over
+from teamlore_cli.commands.snapshot import reports
+from teamlore_cli.commands.snapshot.passphrases import own_passphrase, unlocking
+from teamlore_cli.commands.snapshot.sheet import hand_over
 from teamlore_cli.options import Common, subcommand
-from teamlore_cli.output import console, plain, show, show_json
-from teamlore_cli.snapshot_passphrases import on_a_terminal, own_passphrase, unlocking
+from teamlore_cli.output import show, show_json, tell
+from teamlore_cli.prompts import confirm, on_a_terminal
 
 if TYPE_CHECKING:
     from teamlore import RecoverySheet, Snapshots
@@ -23,7 +24,7 @@ GROUP = typer.Typer(
     "Example: teamlore snapshot init --to /mnt/backup/teamlore"
 )
 
-_PLACE = "FOLDER|arweave"
+_DESTINATION = "FOLDER|arweave"
 Head = Annotated[
     str | None, typer.Option("--head", metavar="HASH", help="Refuse a history that lacks this head.")
 ]
@@ -41,7 +42,8 @@ _SPENDS = "On Arweave a full snapshot spends allowance: about as much as the who
 def init(
     common: Common,
     to: Annotated[
-        str | None, typer.Option("--to", metavar=_PLACE, help="Where they go. Default: a folder in the home.")
+        str | None,
+        typer.Option("--to", metavar=_DESTINATION, help="Where they go. Default: a folder in the home."),
     ] = None,
     messages: Annotated[bool, typer.Option("--messages", help="Include records of type message.")] = False,
     own: Own = False,
@@ -51,11 +53,11 @@ def init(
 
     Example: teamlore snapshot init --to /mnt/backup/teamlore
     """
-    place = str(common.settings().home / "snapshots") if to is None else to
+    destination = str(common.settings().home / "snapshots") if to is None else to
     with _opened(common, making=True) as snapshots:
-        _consent(place, yes)
+        _consent(destination, yes)
         typed = own_passphrase("TEAMLORE_PASSPHRASE") if own else None
-        sheet = snapshots.init(place, passphrase=typed, messages=messages)
+        sheet = snapshots.init(destination, passphrase=typed, messages=messages)
         _hand_over(common, snapshots, sheet, typed, "TEAMLORE_PASSPHRASE")
 
 
@@ -89,7 +91,7 @@ def status(
     Example: teamlore snapshot status
     """
     with _opened(common) as snapshots:
-        reports.show_status(common, snapshots.status(ask=not offline))
+        reports.show_status(common, snapshots.status(offline=offline))
 
 
 @subcommand(GROUP, "compact")
@@ -101,8 +103,8 @@ def compact(common: Common) -> None:
     from teamlore.snapshots.backends.destinations import ARWEAVE
 
     with _opened(common) as snapshots:
-        if snapshots.status(ask=False).destination == ARWEAVE:
-            console(stderr=True).print(plain(_SPENDS), soft_wrap=True)
+        if snapshots.status(offline=True).destination == ARWEAVE:
+            tell(_SPENDS)
         reports.show_push(common, unlocking(lambda typed: snapshots.compact(passphrase=typed)))
 
 
@@ -110,7 +112,7 @@ def compact(common: Common) -> None:
 def verify(
     common: Common,
     source: Annotated[
-        str | None, typer.Option("--from", metavar=_PLACE, help="Default: the workspace's own place.")
+        str | None, typer.Option("--from", metavar=_DESTINATION, help="Default: the workspace's own.")
     ] = None,
     address: Annotated[
         str | None, typer.Option("--address", metavar="ADDRESS", help="Default: the workspace's own.")
@@ -132,7 +134,9 @@ def rotate(
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Begin a new history, at a new address, without forgotten text.")
     ] = False,
-    to: Annotated[str | None, typer.Option("--to", metavar=_PLACE, help="With --fresh: a new place.")] = None,
+    to: Annotated[
+        str | None, typer.Option("--to", metavar=_DESTINATION, help="With --fresh: a new destination.")
+    ] = None,
     messages: Annotated[
         bool | None, typer.Option("--messages/--no-messages", help="With --fresh: include messages, or not.")
     ] = None,
@@ -144,7 +148,7 @@ def rotate(
     Example: teamlore snapshot rotate --fresh
     """
     with _opened(common) as snapshots:
-        known = snapshots.status(ask=False).destination
+        known = snapshots.status(offline=True).destination
         current = None
         if fresh and known:
             _consent(known if to is None else to, yes)
@@ -152,7 +156,11 @@ def rotate(
         new = own_passphrase("TEAMLORE_NEW_PASSPHRASE") if own and known else None
         sheet = unlocking(
             lambda typed: snapshots.rotate(
-                passphrase=typed or current, new_passphrase=new, fresh=fresh, to=to, messages=messages
+                passphrase=typed or current,
+                new_passphrase=new,
+                fresh=fresh,
+                destination=to,
+                messages=messages,
             ),
             "Current passphrase",
         )
@@ -164,7 +172,9 @@ def rotate(
 @subcommand(GROUP, "restore")
 def restore(
     common: Common,
-    source: Annotated[str, typer.Option("--from", metavar=_PLACE, help="The place on the recovery sheet.")],
+    source: Annotated[
+        str, typer.Option("--from", metavar=_DESTINATION, help="The destination on the recovery sheet.")
+    ],
     address: Annotated[str, typer.Option("--address", metavar="ADDRESS", help="The address on the sheet.")],
     head: Head = None,
     merge: Annotated[
@@ -187,7 +197,7 @@ def restore(
                 source, address, passphrase=typed, head=head, merge=merge, salvage=salvage
             )
         )
-        reports.show_restore(common, result, snapshots.status(ask=False))
+        reports.show_restore(common, result, snapshots.status(offline=True))
 
 
 @subcommand(GROUP, "stop")
@@ -217,20 +227,18 @@ def _opened(common: Common, *, making: bool = False) -> Iterator["Snapshots"]:
         yield admin.snapshots()
 
 
-def _consent(place: str, given: bool) -> None:
+def _consent(destination: str, given: bool) -> None:
     """Nothing is set to go to Arweave before the user has read the warning and agreed."""
     from teamlore.snapshots.backends.destinations import ARWEAVE, destination_of
 
-    if destination_of(place) != ARWEAVE:
+    if destination_of(destination) != ARWEAVE:
         return
     from teamlore.snapshots.backends.arweave import PERMANENCE_WARNING
 
-    if not (given or on_a_terminal()):
-        message = f"{PERMANENCE_WARNING} To go on, add --yes."
-        raise TeamloreError(ErrorCode.VALIDATION, message, {"reason": "consentNeeded"})
-    console(stderr=True).print(plain(PERMANENCE_WARNING), soft_wrap=True)
-    if not given:
-        typer.confirm("Publish this workspace's snapshots there?", abort=True, err=True)
+    if given:
+        tell(PERMANENCE_WARNING)
+    else:
+        confirm(PERMANENCE_WARNING, "Publish this workspace's snapshots there?", {"reason": "consentNeeded"})
 
 
 def _current_passphrase(snapshots: "Snapshots") -> str | None:
