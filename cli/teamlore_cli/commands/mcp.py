@@ -21,6 +21,7 @@ def mcp(
 
     Example: teamlore mcp --agent planner
     """
+    from teamlore.allocator import share_one_heap
     from teamlore.contract.names import agent_name
     from teamlore_mcp.stdio import serve_stdio
 
@@ -31,4 +32,6 @@ def mcp(
     def open_memory(client_name: str) -> Memory:
         return common.memory(common.agent_or(agent, client_name), background=True)
 
+    # A machine may run one of these for each agent.
+    share_one_heap()
     serve_stdio(open_memory, tool_prefix)

@@ -1,4 +1,4 @@
-"""Names for the array types of search, and growth by doubling."""
+"""Names for the array types of search, and their growth."""
 
 from typing import TypeVar
 
@@ -18,7 +18,7 @@ def with_room(array: NDArray[_Scalar], size: int, axis: int = 0) -> NDArray[_Sca
     if array.shape[axis] >= size:
         return array
     shape = list(array.shape)
-    shape[axis] = max(size + size // 8, 2 * shape[axis])
+    shape[axis] = size + size // 2
     grown = np.zeros(shape, array.dtype)
     grown[tuple(slice(length) for length in array.shape)] = array
     return grown

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from teamlore.allocator import release_freed_memory
 from teamlore.search.model_files import ModelFiles, ModelUnavailable, find_model, first_line
 from teamlore.search.readable import Reader
 from teamlore.search.vectors import quantise
@@ -38,6 +39,7 @@ class Embedder:
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
         self._reader = Reader(self._tokenizer.get_vocab)
         self._dimensions = len(self._run("ready"))
+        release_freed_memory()
 
     def embed_documents(self, texts: Sequence[str]) -> list[bytes]:
         """The stored form of each text: one signed byte a dimension."""

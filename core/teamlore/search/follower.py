@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, bindparam, select
 
+from teamlore.allocator import release_freed_memory
 from teamlore.search import loading
 from teamlore.search.index import Index
 from teamlore.search.kept import KeptSegments
@@ -38,6 +39,7 @@ class Follower:
                 self.index.append(segment)
             if self.kept.were_used:
                 self.index.restate(loading.replaced(connection, self._workspace_id))
+            release_freed_memory()
         elif self._event < last_event:
             events = events_after(connection, self._workspace_id, self._event)
             changed = {event.subject_id: None for event in events if event.kind in _CHANGES_A_RECORD}

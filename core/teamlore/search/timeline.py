@@ -38,4 +38,5 @@ class Timeline:
         """The rows of these threads, which are in order."""
         firsts = self.threads.searchsorted(threads)
         sizes = self.threads.searchsorted(threads, "right") - firsts
-        return self.rows[np.repeat(firsts + sizes - sizes.cumsum(), sizes) + np.arange(sizes.sum())]
+        places: Ints = np.repeat(firsts + sizes - sizes.cumsum(), sizes) + np.arange(sizes.sum())
+        return self.rows[places]
