@@ -322,7 +322,10 @@ class Memory:
         return self._run(operations.USAGE, locals())
 
     def reindex(self, *, prune: bool = False, progress: Progress | None = None) -> results.ReindexResult:
-        """Embed every record that the model has not, and wait for it. `prune` drops other models' vectors."""
+        """Embed every record that the model has not, and wait for it.
+
+        `prune` also drops other models' vectors, and makes the index that SQLite keeps afresh.
+        """
         return self._transport().reindex(progress or no_progress, prune=prune)
 
     def call(self, operation: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:

@@ -162,6 +162,18 @@ def test_an_unreadable_segment_is_passed_over_and_made_again(
     assert len(Segment.from_bytes(segments(database)[0].data).rows) == SIZE
 
 
+def test_a_pruning_reindex_replaces_a_segment_that_reads_well_but_is_wrong(database, memory_of, planner):
+    planner.import_records(notes(SIZE + 1))
+    planner.reindex()
+    with database.write() as (connection, _):
+        connection.execute(update(index_segments).values(data=Segment.of([]).to_bytes()))
+    assert memory_of("first", background=False).recall().matched == 1
+
+    planner.reindex(prune=True)
+
+    assert memory_of("second", background=False).recall().matched == SIZE + 1
+
+
 def test_no_changed_byte_of_a_segment_is_misread(new_shelf):
     whole = Segment.of([new_shelf().entry(1, "The cache is warm", tags=("red",))[0]]).to_bytes()
     for place in range(len(whole)):

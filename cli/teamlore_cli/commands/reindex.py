@@ -6,7 +6,7 @@ from teamlore_cli.output import progress_bar, show, show_json, show_notes
 
 
 def reindex(common: Common, agent: options.Agent = None) -> None:
-    """Embed every record that the current model has not, and drop other models' vectors.
+    """Embed every record that the current model has not, drop other models' vectors, and index afresh.
 
     Example: teamlore reindex
     """

@@ -67,6 +67,11 @@ class KeptSegments:
             for after, through, keys in missing:
                 self._keep(database, after, through, keys)
 
+    def discard(self, database: Database) -> None:
+        """Delete them all, so that they are made afresh."""
+        with database.write() as (connection, _):
+            connection.execute(delete(index_segments).where(_OURS), {"workspace": self._workspace_id})
+
     def mend(self, database: Database) -> None:
         """Replace those that `load` could not read, on the terms of `complete`."""
         ends, self._unreadable = self._unreadable, []

@@ -185,7 +185,9 @@ class SearchService:
         return _IndexSearcher(follower.index, question)
 
     def reindex(self, state: State, progress: Callable[[int, int], None], *, prune: bool) -> ReindexResult:
-        """Embed all that waits, now. `prune` then drops the vectors of other models."""
+        """Embed all that waits, now. `prune` also drops other models' vectors, and remakes the segments."""
+        if prune and not self._in_database:
+            KeptSegments(state.workspace_id, state.epoch).discard(self._database)
         self._keep_segments(state)
         embedder = self._source.get(None)
         if embedder is None:
