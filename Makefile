@@ -5,7 +5,7 @@ TS_CLIENT := tests/mcp/typescript
 SOLIDITY := contracts/node_modules/.installed
 ARLOCAL := tests/arweave/node/node_modules
 
-.PHONY: demo test lint docs bench compare peers pins install dev services contracts slither
+.PHONY: demo test lint docs bench compare peers pins install dev services contracts slither interface fixtures
 
 demo: install
 	$(BIN)/teamlore demo
@@ -29,6 +29,13 @@ slither: .venv/slither/.installed $(SOLIDITY)
 
 docs: dev
 	$(BIN)/python -m docs.generate
+
+# Both are for a release: see docs/compatibility.md.
+interface: dev
+	$(BIN)/python -m tests.compatibility.interface
+
+fixtures: dev services
+	$(BIN)/python -m tests.compatibility.making
 
 contracts: dev $(SOLIDITY)
 	$(BIN)/python -m contracts.compile

@@ -135,7 +135,7 @@ def _routes() -> Iterator[str]:
 
 
 def _commands() -> Iterator[str]:
-    leaves = list(_leaves(typer.main.get_command(build_app()), "teamlore"))
+    leaves = list(commands_of(typer.main.get_command(build_app()), "teamlore"))
     yield from ("# Commands", _COMMANDS_INTRODUCTION)
     yield _table(("Option", "Meaning"), [_parameter(p) for p in leaves[0][1].params if p.rich_help_panel])
     for name, command in leaves:
@@ -145,11 +145,11 @@ def _commands() -> Iterator[str]:
             yield _table(("Argument", "Meaning"), own)
 
 
-def _leaves(command: Any, name: str) -> Iterator[tuple[str, Any]]:
+def commands_of(command: Any, name: str) -> Iterator[tuple[str, Any]]:
     if not hasattr(command, "commands"):
         yield name, command
     for word, inner in getattr(command, "commands", {}).items():
-        yield from _leaves(inner, f"{name} {word}")
+        yield from commands_of(inner, f"{name} {word}")
 
 
 def _parameter(parameter: Any) -> tuple[str, ...]:
@@ -158,7 +158,10 @@ def _parameter(parameter: Any) -> tuple[str, ...]:
     value = parameter.metavar or "|".join(words)
     if parameter.param_type_name == "argument":
         return f"`{value or parameter.name.upper()}`", parameter.help
-    return f"`{' '.join(filter(None, [', '.join(parameter.opts), value]))}`", parameter.help
+    return (
+        f"`{' '.join(filter(None, [', '.join([*parameter.opts, *parameter.secondary_opts]), value]))}`",
+        parameter.help,
+    )
 
 
 if __name__ == "__main__":

@@ -184,7 +184,7 @@ class Admin:
         return Spend(self._installation, self._identity()).reports(status, cursor=cursor, max_items=max_items)
 
     def enrich(
-        self, topic: str | None = None, *, dry_run: bool = False, progress: Progress = no_progress
+        self, topic: str | None = None, *, dry_run: bool = False, progress: Progress | None = None
     ) -> "EnrichResult":
         """Send the shared records that it has not seen to the language model, and keep its suggestions.
 
@@ -193,6 +193,7 @@ class Admin:
         from teamlore.enrichment.enriching import enrich
 
         topic = InspectRequest.parse({"topic": topic}).topic
+        progress = progress or no_progress
         return enrich(self._installation, self._identity(), topic, dry_run=dry_run, progress=progress)
 
     def snapshots(self) -> "Snapshots":

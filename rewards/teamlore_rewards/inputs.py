@@ -110,8 +110,15 @@ def _period_form(period: Period, before: Policy | None) -> dict[str, Any]:
 def _period(form: dict[str, Any], policy: Policy | None) -> Period:
     if policy is None or "policy" in form:
         given = form["policy"]
-        amounts = (int(given[name]) for name in ("memoryRate", "memoryDaily", "spendRate", "spendDaily"))
-        policy = Policy(*amounts, *(given[n] for n in ("capBasisPoints", "periodSeconds", "carrySeconds")))
+        policy = Policy(
+            memory_rate=int(given["memoryRate"]),
+            memory_daily=int(given["memoryDaily"]),
+            spend_rate=int(given["spendRate"]),
+            spend_daily=int(given["spendDaily"]),
+            cap_basis_points=given["capBasisPoints"],
+            period_seconds=given["periodSeconds"],
+            carry_seconds=given["carrySeconds"],
+        )
     check_whole("A period's start", form["start"], 0, _LAST_START)
     addresses = {name: parse_address(address) for name, address in form.get("addresses", {}).items()}
     earnings = {layer: form[layer] for layer in LAYERS if layer in form}

@@ -22,7 +22,7 @@ def check_whole(name: str, value: object, least: int, most: int) -> None:
         raise RewardsError(f"{name} must be a whole number from {least:,} to {most:,}")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Policy:
     """A rate is base units for one unit: a credit, or a micro-dollar. A daily ceiling is in base units."""
 
