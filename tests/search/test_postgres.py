@@ -3,6 +3,7 @@
 import random
 from contextlib import closing
 from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -22,7 +23,17 @@ from tests.search.corpus import QUESTIONS, WORDS, WordModel, both_indexes, fill,
 
 pytestmark = pytest.mark.usefixtures("on_postgres")
 
-DERIVED = ("search_entries", "search_tokens", "search_vectors", "search_changes")
+# Where a token's postings lie depends on the order of writing, so they are compared one by one.
+DERIVED = (
+    "search_entries",
+    "(SELECT workspace_id, token, messages, owner, stored, current, length FROM search_tokens)",
+    """(SELECT workspace_id, token, messages, owner, substr(postings, place, 8) FROM (
+        SELECT workspace_id, token, messages, owner, postings FROM search_tokens
+        UNION ALL SELECT workspace_id, token, messages, owner, postings FROM search_postings
+    ) both_tables, generate_series(1, length(postings), 8) place)""",
+    "search_vectors",
+    "search_changes",
+)
 
 
 @pytest.fixture
@@ -33,12 +44,11 @@ def sql(postgres, on_postgres):
 @pytest.fixture
 def as_if_large(monkeypatch):
     """The plans for more than 5,000 entries serve from 20 on."""
-    for module in (asking, by_meaning, by_words, gather, index, scope, service, unembedded):
+    for module in (asking, by_meaning, by_words, gather, index, scope, unembedded):
         monkeypatch.setattr(module, "READ_WHOLE", 20)
     monkeypatch.setattr(by_meaning, "SCANNED_WHOLE", 20)
     monkeypatch.setattr(by_meaning, "_COMPARED_EXACTLY", 40)
-    monkeypatch.setattr(by_words, "_EXPECTED", 20)
-    monkeypatch.setattr(by_words, "_RARE", 1)
+    monkeypatch.setattr(by_words, "_COUNTED_EXACTLY", 10)
     monkeypatch.setattr("teamlore.search.pool._SEEDS", 10)
 
 
@@ -63,7 +73,69 @@ def test_what_many_writes_left_is_what_a_copy_derives_afresh(
             with database.read() as source, copy.write() as (target, _):
                 replace_rows(source, target)
             assert derived(postgres, url) == kept
-    assert [bool(rows) for rows in kept.values()] == [True, True, True, False]
+    assert [bool(rows) for rows in kept.values()] == [True, True, True, True, False]
+
+
+def test_postings_in_many_blocks_follow_corrections_and_forgets_anywhere_among_them(
+    postgres, on_postgres, sql, database, planner
+):
+    chance, ids = random.Random(1), []
+    for size in (500, 20, 20, 1, 300, 20):
+        rows = [{"text": f"cache {len(ids) + number}", "tags": ["red"]} for number in range(size)]
+        ids += planner.import_records(rows).record_ids
+    # The first and last of a block, the newest, which are in none yet, and any others.
+    for place in {0, 239, 240, 479, len(ids) - 1, *chance.sample(range(len(ids)), 20)}:
+        scope = chance.choice(["private", "workspace"])
+        planner.add("cache, warmer", corrects_record_id=ids[place], expected_version=1, scope=scope)
+        if place % 2:
+            planner.forget(ids[place])
+
+    url = postgres.new_database()
+    with closing(Database(url)) as copy, database.read() as source, copy.write() as (target, _):
+        replace_rows(source, target)
+
+    assert derived(postgres, url) == derived(postgres, on_postgres)
+    blocks = [
+        size for (size,) in sql("SELECT length(postings) / 8 FROM search_postings WHERE token = 'cach'")
+    ]
+    assert len(blocks) > 3
+    assert max(blocks) <= 240
+    planner.forget(topic="general")
+    assert sql("SELECT FROM search_postings UNION ALL SELECT FROM search_tokens") == []
+
+
+def test_matches_whose_rows_are_not_read_are_counted_within_the_filter(as_if_large, planner, builder, clock):
+    def cached(count, **fields):
+        return [{"text": f"cache {fields} {number}", **fields} for number in range(count)]
+
+    ids = planner.import_records(cached(300, topic="a") + cached(250, topic="b")).record_ids
+    planner.import_records(cached(40, topic="a", expires_at=clock() + timedelta(hours=1)))
+    builder.import_records(cached(30, topic="a", scope="private"))
+    planner.add("Something else", corrects_record_id=ids[0], expected_version=1)
+    clock.advance(hours=2)
+
+    assert [planner.recall("cache", topic=topic).matched for topic in (None, "a")] == [549, 299]
+    assert builder.recall("cache", topic="a").matched == 329
+
+
+def test_many_vectors_that_come_into_a_store_with_none_get_new_graphs_and_later_ones_join_those(sql, planner):
+    def graphs():
+        return sql(
+            "SELECT indexrelid FROM pg_index WHERE pg_get_indexdef(indexrelid) ~ 'hnsw' AND indisvalid"
+        )
+
+    for start in (0, 1000, 2000):
+        planner.import_records({"text": f"note {start + number}"} for number in range(700))
+    embed = "INSERT INTO vectors SELECT version_pk, '{}', workspace_id, 1, sha256(salt) FROM contents"
+    empty = graphs()
+
+    sql(embed.format("first"))
+    built = graphs()
+    sql(embed.format("second"))
+
+    assert len({*empty, *built}) == 4
+    assert graphs() == built
+    assert sql("SELECT count(*) FROM search_vectors WHERE in_graph") == [(4200,)]
 
 
 def test_forgetting_and_deleting_leave_no_token_or_vector(sql, word_model, planner, admin, memory_of):

@@ -135,9 +135,19 @@ class Pool:
         """Candidates count if they pass the floor. The other rows are judged by their words."""
         if not passing.any():
             return 0
-        rows = self._answering[0][self._coverage >= floor.COVERAGE_TO_JOIN]
+        rows = self.joining()
         others = np.delete(rows, locate(keys, self.keys[rows])[0])
         return len(distinct(np.concatenate([self.groups[others], groups[passing]])))
+
+    def joining(self) -> Ints:
+        """The rows that match by their words alone, once any entry has cleared the floor."""
+        return self._answering[0][self._coverage >= floor.COVERAGE_TO_JOIN]
+
+    def near_matches(self) -> Ints:
+        """The rows that cover nearly as much of the question as the best."""
+        coverage = self._coverage
+        is_near: Bools = (coverage > 0) & (coverage >= NEAR_MATCH * coverage.max(initial=0))
+        return self._answering[0][is_near]
 
     def best_of(self, rows: Ints, scores: NDArray[np.number], count: int) -> Ints:
         return rows[best_distinct(self.keys[rows], self.groups[rows], scores, count)]
@@ -155,8 +165,7 @@ class Pool:
         """Among hundreds of like entries, the newest need not be one of the best by words or meaning."""
         if not self.question.asks_latest:
             return np.zeros(0, np.int64)
-        coverage = self._coverage
-        rows = self._answering[0][(coverage > 0) & (coverage >= NEAR_MATCH * coverage.max(initial=0))]
+        rows = self.near_matches()
         return self.best_of(rows, self.occurred_at[rows], _LATEST_SEEDS)
 
 

@@ -1,27 +1,18 @@
-"""A question's terms as the workspace's tokens, and reading what rows make of them."""
+"""A question's terms as the workspace's tokens, and the entries that hold them."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from teamlore.search.arrays import Ints
+from teamlore.search.arrays import Bools, Ints, distinct
 from teamlore.search.candidates import Statistics
-from teamlore.search.dates import within
 from teamlore.search.forms import LONGEST_WORD, ROOT, is_other_form, is_relative, short_form
-from teamlore.search.pool import RELATIVE_COUNT, Holders, holders_among, name_words, type_named
+from teamlore.search.pool import RELATIVE_COUNT, Holders, holders_among, locate, name_words, type_named
+from teamlore.search.postgres.postings import counts_of, is_current, is_label, keys_of, stamps_of
 from teamlore.search.postgres.scope import READ_WHOLE, Scope
-from teamlore.search.postgres.tokens import ALL, THREADS, Vocabulary, any_of, held
+from teamlore.search.postgres.tokens import ALL, THREADS, Vocabulary
 from teamlore.search.question import Question, Term
-
-Columns = dict[str, Ints]
-
-
-def merged(parts: Sequence[Columns]) -> Columns:
-    """Each entry once, in order of key."""
-    once = np.unique(np.concatenate([part["key"] for part in parts]), return_index=True)[1]
-    return {name: np.concatenate([part[name] for part in parts])[once] for name in parts[0]}
 
 
 class Sought(NamedTuple):
@@ -76,6 +67,7 @@ class Wording:
             )
             for term in terms
         ]
+        vocabulary.postings.read(token for sought in self.sought for token in sought.tokens)
 
 
 class Asking:
@@ -90,63 +82,78 @@ class Asking:
             for term, (own, related, named) in zip(self.question.terms, wording.sought, strict=True)
         ]
         self.statistics = self._measure()
+        by_term = list(map(self._find, self.question.terms, self.sought))
+        self.stamps = distinct(np.concatenate([np.zeros(0, np.int64), *(stamps for stamps, _ in by_term)]))
+        """Of the entries that answer to any term, whatever the filter."""
+        self.holders = [holders for _, holders in by_term]
+        """Of each term, with keys for rows."""
 
-    def read(self, source: str, extra: Mapping[str, str] | None = None) -> Columns:
-        """What `holders` and a `Pool` need of some entries, in order of key."""
-        session = self.scope.session
-        wanted = {name: name for name in ("key", "length", "occurred_at")} | {"group": self.scope.group}
-        for place, (term, sought) in enumerate(zip(self.question.terms, self.sought, strict=True)):
-            cases = []
-            if sought.own:
-                repeats = f"cardinality(array_positions(repeats, {session.bind(term.text, 'text')}))"
-                cases.append(f"WHEN {held(session, any_of(sought.own))} THEN 1 + {repeats}")
-            if sought.related:
-                cases.append(f"WHEN {held(session, any_of(sought.related))} THEN -1")
-            if cases:
-                wanted[f"count {place}"] = f"CASE {' '.join(cases)} ELSE 0 END"
-            if sought.named and not term.dated:
-                wanted[f"named {place}"] = f"({held(session, any_of(sought.named))})::int"
-        return merged([session.columns({**wanted, **(extra or {})}, source)])
-
-    def holders(self, columns: Columns) -> list[Holders]:
-        """Of rows that `read` gave."""
-        nothing = np.zeros(len(columns["key"]), np.int64)
+    def holders_in(self, keys: Ints) -> list[Holders]:
+        """Of each term, with places among these keys for rows."""
         found = []
-        for place, term in enumerate(self.question.terms):
-            counts = columns.get(f"count {place}", nothing)
-            named = columns.get(f"named {place}", nothing) > 0
-            if term.dated:
-                named = within(self.question.periods, columns["occurred_at"])
-            found.append(
-                holders_among(term, np.where(counts < 0, RELATIVE_COUNT, counts), named, nothing == 0)
-            )
+        for holders in self.holders:
+            if len(keys) < len(holders.rows):
+                rows, held = locate(holders.rows, keys)
+            else:
+                held, rows = locate(keys, holders.rows)
+            found.append(Holders(rows, holders.counts[held], holders.answers[held]))
         return found
+
+    def labelled(self, keys: Ints) -> Bools:
+        """Keys by terms."""
+        found = np.zeros((len(keys), len(self.sought)), np.bool_)
+        for column, sought in enumerate(self.sought):
+            own = self._postings(sought.own)
+            found[locate(keys_of(stamps_of(own[is_label(own)])), keys)[0], column] = True
+        return found
+
+    def by_named_author(self, keys: Ints) -> Bools:
+        found = np.zeros(len(keys), np.bool_)
+        for tokens in self.speakers:
+            found[locate(keys_of(self.scope.stamps(tokens)), keys)[0]] = True
+        return found
+
+    def _postings(self, tokens: list[str]) -> Ints:
+        return self.scope.vocabulary.postings.of(tokens, messages=self.scope.messages)
+
+    def _find(self, term: Term, sought: Sought) -> tuple[Ints, Holders]:
+        own = self._postings(sought.own)
+        if not (sought.related or sought.named):
+            stamps = stamps_of(own)
+            return stamps, Holders(keys_of(stamps), counts_of(own).astype(np.float64), np.ones(len(own)))
+        stamps = self.scope.stamps(sought.tokens)
+        counts, named = np.zeros(len(stamps)), np.zeros(len(stamps), np.bool_)
+        counts[stamps.searchsorted(self.scope.stamps(sought.related))] = RELATIVE_COUNT
+        counts[stamps.searchsorted(stamps_of(own))] = counts_of(own)
+        named[stamps.searchsorted(self.scope.stamps(sought.named))] = True
+        holders = holders_among(term, counts, named, np.ones(len(stamps), np.bool_))
+        return stamps, holders._replace(rows=keys_of(stamps[holders.rows]))
 
     def _type(self, term: Term) -> list[str]:
         return [] if term.dated or self.scope.messages else [f" type {type_named(term)}"]
 
     def _measure(self) -> Statistics:
-        """The stored counts are of today, and of single tokens. Where they will not do, count rows."""
+        """The counts and the postings are of today. For another time, count rows where they are few."""
         scope, is_past = self.scope, self.scope.where.as_of is not None
-        is_small = scope.total.shared_stored <= READ_WHOLE
         entries, length = scope.total.shared_current, scope.total.shared_length
         threads = scope.vocabulary.count([THREADS], messages=True).shared_current
-        if is_past and is_small:
+        if is_past and scope.total.shared_stored <= READ_WHOLE:
             totals = "count(*), coalesce(sum(length), 0), count(DISTINCT thread)"
-            ((entries, length, threads),) = scope.session.rows(f"SELECT {totals} FROM {scope.sharing([ALL])}")
+            rows = scope.among(keys_of(scope.stamps([ALL], shared=True)), scope.shared)
+            ((entries, length, threads),) = scope.session.rows(f"SELECT {totals} FROM {rows}")
 
         holders = np.zeros(len(self.sought), np.int64)
-        counting = {}
         for place, (term, sought) in enumerate(zip(self.question.terms, self.sought, strict=True)):
-            parts = [sought.own, sought.related if term.exact else [], sought.named]
-            counts = [scope.vocabulary.count(part, messages=scope.messages) for part in parts]
-            holders[place] = max(count.shared_current for count in counts)
-            tokens = [token for part in parts for token in part]
-            is_few = is_small or sum(count.shared_stored for count in counts) <= READ_WHOLE
-            if is_few and len(tokens) > (0 if is_past else 1):
-                counting[place] = f"(SELECT count(*) FROM {scope.sharing(tokens)})"
-        if counting:
-            holders[list(counting)] = scope.session.rows(f"SELECT {', '.join(counting.values())}")[0]
+            tokens = [*sought.own, *(sought.related if term.exact else ()), *sought.named]
+            if len(tokens) <= (0 if is_past else 1):
+                holders[place] = scope.vocabulary.count(tokens, messages=scope.messages).shared_current
+                continue
+            stamps = scope.stamps(tokens, shared=True)
+            if is_past and len(stamps) <= READ_WHOLE:
+                rows = scope.among(keys_of(stamps), scope.shared)
+                holders[place] = scope.session.number(f"SELECT count(*) FROM {rows}")
+            else:
+                holders[place] = np.count_nonzero(is_current(stamps))
         return Statistics(
             entries, np.minimum(holders, entries), length, threads if scope.messages else entries
         )

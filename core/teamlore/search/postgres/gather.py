@@ -13,10 +13,9 @@ from teamlore.search.pool import counts_and_answers, seed_count
 from teamlore.search.postgres.asking import Asking
 from teamlore.search.postgres.by_meaning import Meaning
 from teamlore.search.postgres.by_words import read_pool
+from teamlore.search.postgres.details import Details
 from teamlore.search.postgres.scope import READ_WHOLE, Scope
-from teamlore.search.postgres.session import CONFIDENCE, confidences
-from teamlore.search.postgres.tokens import any_of, held
-from teamlore.search.terms import LABEL, TRAITS
+from teamlore.search.postgres.session import confidences, merged
 
 _REACH = max(NEIGHBOURS)
 
@@ -24,18 +23,17 @@ _REACH = max(NEIGHBOURS)
 def gather(asking: Asking, meaning: Meaning | None, limit: int) -> Gathered:
     """In a scope small enough to read whole, these are the candidates of the in-memory index."""
     scope, count = asking.scope, seed_count(limit)
-    pool = read_pool(asking, count)
-    keys = pool.keys[pool.seeds(count)]
-    keys = distinct(np.concatenate([keys, meaning.seeds(count)]) if meaning else keys)
+    details = Details(scope)
+    nearest = meaning.seeds(count) if meaning else np.zeros(0, np.int64)
+    details.expect(nearest)
+    pool = read_pool(asking, details, count)
+    keys = distinct(np.concatenate([pool.keys[pool.seeds(count)], nearest]))
     neighbours = np.full((len(keys), len(NEIGHBOURS)), -1)
     if scope.messages:
         keys, neighbours = _with_neighbours(scope, keys)
 
-    columns = asking.read(f"search_entries WHERE key = ANY({scope.session.keys(keys)})", _details(asking))
-    counts, answers = counts_and_answers(asking.holders(columns), np.arange(len(keys)))
-    labelled = np.zeros(counts.shape, np.bool_)
-    for place in range(len(asking.sought)):
-        labelled[:, place] = columns.get(f"label {place}", 0)
+    columns = details.of(keys)
+    counts, answers = counts_and_answers(asking.holders, keys)
     cosines = meaning.cosines(keys, asking.speakers) if meaning else np.full((len(keys), 1), np.nan)
     threads, thread_counts, thread_lengths = _threads(asking, columns["thread"])
     candidates = Candidates(
@@ -47,8 +45,8 @@ def gather(asking: Asking, meaning: Meaning | None, limit: int) -> Gathered:
         admitted=columns["admitted"] > 0,
         counts=counts,
         answers_to=answers,
-        labelled=labelled,
-        by_named_author=columns["by_named_author"] > 0,
+        labelled=asking.labelled(keys),
+        by_named_author=asking.by_named_author(keys),
         lengths=columns["length"].astype(np.float64),
         traits=columns["traits"],
         occurred_at=columns["occurred_at"],
@@ -63,22 +61,6 @@ def gather(asking: Asking, meaning: Meaning | None, limit: int) -> Gathered:
     return Gathered(candidates, columns["record"], columns["group"], pool)
 
 
-def _details(asking: Asking) -> dict[str, str]:
-    def flag(tokens: list[str]) -> str:
-        return f"({held(asking.scope.session, any_of(tokens))})::int" if tokens else "0"
-
-    terms = zip(asking.question.terms, asking.sought, strict=True)
-    return {
-        "record": "record",
-        "thread": "thread",
-        "confidence": CONFIDENCE,
-        "admitted": f"({asking.scope.admitted})::int",
-        "by_named_author": flag([token for tokens in asking.speakers for token in tokens]),
-        "traits": " + ".join(f"{flag([trait])} * {1 << bit}" for bit, trait in enumerate(TRAITS)),
-        **{f"label {at}": flag([LABEL + term.text]) for at, (term, sought) in enumerate(terms) if sought.own},
-    }
-
-
 def _with_neighbours(scope: Scope, seeds: Ints) -> tuple[Ints, Ints]:
     """The keys of the seeds and of the messages around them, in order, and `Candidates.neighbours`."""
 
@@ -91,10 +73,9 @@ def _with_neighbours(scope: Scope, seeds: Ints) -> tuple[Ints, Ints]:
         )"""
 
     sides = f"{side('<', 'DESC')}, {side('>', 'ASC')}"
-    with scope.session.walking():
-        rows = scope.session.rows(
-            f"SELECT key, {sides} FROM search_entries seed WHERE key = ANY({scope.session.keys(seeds)})"
-        )
+    rows = scope.session.rows(
+        f"SELECT key, {sides} FROM search_entries seed WHERE key = ANY({scope.session.keys(seeds)})"
+    )
     kept: set[int] = set()
     following: dict[int | None, int] = {}
     for seed, before, after in rows:
@@ -121,14 +102,13 @@ def _threads(asking: Asking, threads: Ints) -> tuple[Ints, Floats, Floats]:
     present = distinct(threads)
     each = READ_WHOLE if scope.total.stored <= READ_WHOLE else max(1, READ_WHOLE // len(present))
     latest = f"""unnest({scope.session.keys(present)}) asked, LATERAL (
-        SELECT * FROM search_entries WHERE messages AND thread = asked AND {scope.visible}
-        ORDER BY occurred_at DESC, record DESC, key DESC LIMIT {each}
+        SELECT key, length, thread FROM search_entries WHERE messages AND thread = asked AND {scope.visible}
+        ORDER BY occurred_at DESC, record DESC, key DESC LIMIT {scope.session.bind(each, "bigint")}
     ) e"""
-    with scope.session.walking():
-        columns = asking.read(latest, {"thread": "thread"})
+    columns = merged([scope.session.columns({name: name for name in ("key", "length", "thread")}, latest)])
     places = present.searchsorted(columns["thread"])
     counts = np.zeros((len(present), terms))
-    for column, holders in enumerate(asking.holders(columns)):
+    for column, holders in enumerate(asking.holders_in(columns["key"])):
         counts[:, column] = np.bincount(places[holders.rows], holders.counts, len(present))
     lengths = np.bincount(places, columns["length"], len(present))
     return present.searchsorted(threads), counts, lengths.astype(np.float64)

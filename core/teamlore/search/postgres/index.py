@@ -1,6 +1,7 @@
 """One workspace's index in PostgreSQL, as one transaction sees it. Nothing outlives the transaction."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +14,12 @@ from teamlore.search.briefing import authors_in_agreement, biggest_topics, impor
 from teamlore.search.entries import Filter, Ranking
 from teamlore.search.forms import is_other_form, short_form
 from teamlore.search.neighbours import comparable
-from teamlore.search.postgres.asking import Asking, Columns, Wording, merged
+from teamlore.search.postgres.asking import Asking, Wording
 from teamlore.search.postgres.by_meaning import Meaning
 from teamlore.search.postgres.gather import gather
-from teamlore.search.postgres.scope import READ_WHOLE, Scope
-from teamlore.search.postgres.session import CONFIDENCE, Session, confidences
-from teamlore.search.postgres.tokens import Vocabulary, any_of, number
+from teamlore.search.postgres.scope import READ_WHOLE, Scope, newest_first
+from teamlore.search.postgres.session import CONFIDENCE, Columns, Session, confidences, merged
+from teamlore.search.postgres.tokens import Vocabulary
 from teamlore.search.postgres.unembedded import Unembedded
 from teamlore.search.question import Question, Term
 from teamlore.search.ranker import Weights
@@ -41,77 +42,84 @@ class DatabaseIndex:
 
     def search(self, query: str, vector: NDArray[np.floating] | None, where: Filter, limit: int) -> Ranking:
         """The entries that answer a question, best first. Without a vector, words alone decide."""
-        return answer(self._under(where), query, vector, where, limit, self._weights)
+        with self._steered(where) as source:
+            return answer(source, query, vector, where, limit, self._weights)
 
     def briefing(self, where: Filter, limit: int) -> Ranking:
         """Decisions, then named facts, then other records, then messages from the latest back."""
-        source = self._under(where)
-        with stage("candidates"):
-            read = source.leading(max(_LEADING, 2 * limit))
-        keys, groups, times = read["key"], read["group"], read["occurred_at"]
-        with stage("rank"):
-            scores = importance(
-                is_decision=read["is_decision"] > 0,
-                has_fact=read["has_fact"] > 0,
-                is_message=read["is_message"] > 0,
-                ages=where.moment - times,
-                confidences=confidences(read["confidence"]),
-                authors=authors_in_agreement(_numbered(groups), _numbered(read["author"])),
-            )
-        hits = best_hits(source, Scored(keys, read["record"], groups, times, scores), limit)
-        matched = len(distinct(groups))
-        if any(scope.most > READ_WHOLE for scope in source.asked):
-            matched = max(matched, sum(scope.size() for scope in source.asked))
-        return Ranking(hits, matched, 0 if MESSAGE in where.types else source.scopes[True].size())
+        with self._steered(where) as source:
+            with stage("candidates"):
+                read = source.leading(max(_LEADING, 2 * limit))
+            keys, groups, times = read["key"], read["group"], read["occurred_at"]
+            with stage("rank"):
+                scores = importance(
+                    is_decision=read["is_decision"] > 0,
+                    has_fact=read["has_fact"] > 0,
+                    is_message=read["is_message"] > 0,
+                    ages=where.moment - times,
+                    confidences=confidences(read["confidence"]),
+                    authors=authors_in_agreement(_numbered(groups), _numbered(read["author"])),
+                )
+            hits = best_hits(source, Scored(keys, read["record"], groups, times, scores), limit)
+            matched = len(distinct(groups))
+            if any(scope.most > READ_WHOLE for scope in source.asked):
+                matched = max(matched, sum(scope.size() for scope in source.asked))
+            return Ranking(hits, matched, 0 if MESSAGE in where.types else source.scopes[True].size())
 
     def topics(self, where: Filter, limit: int) -> list[int]:
         """The key of the newest entry of each of the biggest topics, biggest first."""
-        read = self._under(where).leading(_LEADING)
+        with self._steered(where) as source:
+            read = source.leading(_LEADING)
         return biggest_topics(_numbered(read["topic"]), read["key"], limit)
 
     def admitted(self, keys: Iterable[int], where: Filter) -> list[int]:
         """Those of the keys that the filter admits, in the order given."""
         keys, session = list(keys), self._session
-        among = f"key = ANY({session.keys(keys)}) AND {self._under(where).admitted}"
-        found = {row[0] for row in session.rows(f"SELECT key FROM search_entries WHERE {among}")}
+        with self._steered(where) as source:
+            among = f"key = ANY({session.keys(np.array(keys))}) AND {source.admitted}"
+            found = {row[0] for row in session.rows(f"SELECT key FROM search_entries WHERE {among}")}
         return [key for key in keys if key in found]
 
     def unembedded(self, where: Filter) -> int:
         """How many entries that the filter admits still lack a vector, up to `READ_WHOLE`."""
         waiting = Unembedded(self._session, self._model or "")
-        return min(READ_WHOLE, sum(map(waiting.admitted, self._under(where).asked)))
+        if not waiting.total:
+            return 0
+        with self._steered(where) as source:
+            return min(READ_WHOLE, sum(map(waiting.admitted, source.asked)))
 
     def timeline(self, where: Filter) -> list[int]:
         """The keys of the admitted entries, by when they occurred and then by first writing."""
-        topic = None if where.topic is None else any_of([f" topic {number(where.topic)}"])
-        parts = [
-            f"SELECT key, record, occurred_at FROM {s.matching(topic)}" for s in self._under(where).asked
-        ]
+        wanted = {name: name for name in ("key", "record", "occurred_at")}
+        with self._steered(where) as source:
+            parts = [self._session.columns(wanted, scope.among(scope.keys())) for scope in source.asked]
         if not parts:
             return []
-        wanted = {name: name for name in ("key", "record", "occurred_at")}
-        read = self._session.columns(wanted, f"({' UNION ALL '.join(parts)}) e")
+        read = merged(parts)
         return list(read["key"][np.lexsort([read["record"], read["occurred_at"]])].tolist())
 
     def nearest(self, key: int, where: Filter, count: int, also: Sequence[int]) -> dict[int, float]:
         """The cosines of an entry to the admitted ones closest to it, and to the keys in `also`."""
         session, model = self._session, self._model or ""
-        own = f"version_pk = {key:d} AND model = {session.bind(model, 'text')}"
-        stored = b"".join(row[0] for row in session.rows(f"SELECT embedding FROM vectors WHERE {own}"))
-        vector = np.frombuffer(stored, np.int8).astype(np.float32)
-        kinds = [Meaning(scope, model, vector) for scope in self._under(where).asked if vector.any()]
-        near = [pair for meaning in kinds for pair in meaning.neighbours(key, count).items()]
-        found = dict(sorted(near, key=lambda pair: (-pair[1], pair[0]))[:count])
-        if kinds and also:
-            keys = np.array(also, np.int64)
-            found |= comparable(keys, kinds[0].cosines(keys, ())[:, 0])
+        own = f"version_pk = {session.bind(key, 'bigint')} AND model = {session.bind(model, 'text')}"
+        with self._steered(where) as source:
+            stored = b"".join(row[0] for row in session.rows(f"SELECT embedding FROM vectors WHERE {own}"))
+            vector = np.frombuffer(stored, np.int8).astype(np.float32)
+            kinds = [Meaning(scope, model, vector) for scope in source.asked if vector.any()]
+            near = [pair for meaning in kinds for pair in meaning.neighbours(key, count).items()]
+            found = dict(sorted(near, key=lambda pair: (-pair[1], pair[0]))[:count])
+            if kinds and also:
+                keys = np.array(also, np.int64)
+                found |= comparable(keys, kinds[0].cosines(keys, ())[:, 0])
         return found
 
-    def _under(self, where: Filter) -> "_Filtered":
-        if where not in self._filtered:
-            with stage("candidates"):
-                self._filtered[where] = _Filtered(self._session, where, self._model)
-        return self._filtered[where]
+    @contextmanager
+    def _steered(self, where: Filter) -> Iterator["_Filtered"]:
+        with self._session.steering():
+            if where not in self._filtered:
+                with stage("candidates"):
+                    self._filtered[where] = _Filtered(self._session, where, self._model)
+            yield self._filtered[where]
 
 
 class _Filtered:
@@ -144,12 +152,13 @@ class _Filtered:
         others = self._vocabulary.read([term.text], filter(None, [short_form(term.text)]))
         forms = [term.text, *(other for other in others if is_other_form(term.text, other))]
         return any(
-            self._session.rows(f"SELECT key FROM {scope.matching(any_of(tokens))} LIMIT 1")
+            self._session.rows(f"SELECT key FROM {scope.among(keys)} LIMIT 1")
             for scope in self.asked
-            if (tokens := scope.present(forms))
+            for keys in newest_first(scope.keys(scope.present(forms)), 8)
         )
 
     def copies(self, keys: Sequence[int]) -> list[tuple[int, ...]]:
+        firsts = self._session.keys(np.array(keys))
         rows = self._session.rows(f"""
             SELECT first.key, ARRAY(
                 SELECT e.key FROM contents same, LATERAL (
@@ -158,7 +167,7 @@ class _Filtered:
                 ) e
                 WHERE same.duplicate_key = (SELECT duplicate_key FROM contents WHERE version_pk = first.key)
                 ORDER BY e.record, e.key
-            ) FROM search_entries first WHERE key = ANY({self._session.keys(keys)}) AND NOT messages""")
+            ) FROM search_entries first WHERE key = ANY({firsts}) AND NOT messages""")
         found = dict(rows)
         return [tuple(found.get(key, [key])) for key in keys]
 
@@ -173,14 +182,13 @@ class _Filtered:
             "confidence": CONFIDENCE,
         }
         rows = " UNION ALL ".join(f"({part})" for part in parts) or "SELECT * FROM search_entries LIMIT 0"
-        with self._session.walking():
-            return merged([self._session.columns(wanted, f"({rows}) e")])
+        return merged([self._session.columns(wanted, f"({rows}) e")])
 
     def _leading(self, scope: Scope, depth: int) -> list[str]:
         if scope.most <= READ_WHOLE or scope.is_narrow:
-            return [scope.matching()]
+            return [scope.among(scope.keys())]
         session = self._session
-        sorts = f"unnest({session.bind(scope.types, 'text[]')}) sort, unnest(ARRAY[true, false]) named"
+        sorts = f"unnest({session.texts(scope.types)}) sort, unnest(ARRAY[true, false]) named"
         ours = f"workspace_id = {session.workspace} AND type = sort AND has_fact = named AND {scope.admitted}"
         orders = ["ORDER BY occurred_at DESC"]
         orders += [] if scope.messages else ["AND confidence IS NOT NULL ORDER BY confidence DESC"]

@@ -1,18 +1,23 @@
 """A filter as SQL over the entries of one kind, and the cheapest way to the rows that it admits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property, reduce
+
+import numpy as np
 
 from teamlore.contract.fields import MESSAGE
+from teamlore.search.arrays import Bools, Ints
 from teamlore.search.dates import DAY, Period
 from teamlore.search.entries import Filter
+from teamlore.search.pool import locate
+from teamlore.search.postgres.postings import keys_of, was_replaced
 from teamlore.search.postgres.session import Session
-from teamlore.search.postgres.tokens import ALL, THREADS, Vocabulary, any_of, held, number, posted
+from teamlore.search.postgres.tokens import ALL, THREADS, Vocabulary, number
 
 READ_WHOLE = 5_000
 """Up to this many entries are read one by one, which makes every figure about them exact."""
 
 _FOREVER = 2**62
-_LONGEST_CLAUSE = 64
 
 
 class Scope:
@@ -30,44 +35,36 @@ class Scope:
         self.total = vocabulary.count([ALL], messages=messages)
 
         moment = session.bind(where.moment, "bigint")
+        self.unexpired = f"(expires_at IS NULL OR expires_at > {moment})"
         current = "replaced_at IS NULL"
         if where.as_of is not None:
             current = f"stored_at <= {moment} AND (replaced_at IS NULL OR replaced_at > {moment})"
         live = (
             f"workspace_id || '' = {session.workspace} AND messages::int = {int(messages)} "
-            f"AND {current} AND (expires_at IS NULL OR expires_at > {moment})"
+            f"AND {current} AND {self.unexpired}"
         )
         self.shared = f"{live} AND owner = ''"
         self.visible = f"{live} AND {vocabulary.owned}"
 
-        clauses = self._narrowing(self._clauses()) if self.total.stored else []
+        clauses = self._narrowing(self._asked_for()) if self.total.stored else []
         if where.author is not None:
             clauses.append(self._by_author(where.author))
-        conditions = [
-            self.visible,
-            *(held(session, any_of(clause)) if clause else "false" for clause in clauses),
-        ]
+        conditions = [self.visible, *(f"marks && {session.texts(clause)}" for clause in clauses)]
         if where.since is not None or where.until is not None:
             since = -_FOREVER if where.since is None else where.since
             until = _FOREVER if where.until is None else where.until
-            conditions.append(f"occurred_at BETWEEN {since:d} AND {until:d}")
+            between = f"{session.bind(since, 'bigint')} AND {session.bind(until, 'bigint')}"
+            conditions.append(f"occurred_at + 0 BETWEEN {between}")
             clauses += self._narrowing([vocabulary.days([Period(since // DAY, until // DAY)])])
         self.admitted = " AND ".join(conditions)
-        is_plain = len(clauses) <= 1 and {where.as_of, where.since, where.until, where.author} == {None}
-        self._counted_by = (clauses[0] if clauses else [ALL]) if is_plain else None
+        self.clauses = clauses
+        """An admitted entry holds a token of each."""
+        self.is_timeless = {where.as_of, where.since, where.until} == {None}
+        """Whether the postings alone tell which entries are admitted, expiry aside."""
         self.most = min(map(self.stored, [[ALL], *clauses]))
         """No more entries than this are admitted."""
-        self._narrow = [
-            any_of(clause)
-            for clause in clauses
-            if 0 < len(clause) <= _LONGEST_CLAUSE
-            and self.stored(clause) <= max(READ_WHOLE, self.total.stored // 8)
-        ]
-
-    @property
-    def is_narrow(self) -> bool:
-        """Whether the GIN index leads to the admitted entries past most others."""
-        return bool(self._narrow)
+        self.is_narrow = bool(clauses) and self.most <= max(READ_WHOLE, self.total.stored // 8)
+        """Whether the postings lead to the admitted entries past most others."""
 
     def present(self, tokens: Sequence[str]) -> list[str]:
         return self.vocabulary.present(tokens, messages=self.messages)
@@ -75,48 +72,55 @@ class Scope:
     def stored(self, tokens: Sequence[str]) -> int:
         return self.vocabulary.count(tokens, messages=self.messages).stored
 
-    def matching(self, query: str | None = None) -> str:
-        """The admitted entries that meet a query, by the GIN index, to follow FROM."""
-        parts = [*([query] if query else []), *self._narrow] or [any_of([ALL])]
-        return f"search_entries WHERE {self._posted('&'.join(parts))} AND {self.admitted}"
+    def stamps(self, tokens: Sequence[str], *, shared: bool = False) -> Ints:
+        return self.vocabulary.postings.stamps(tokens, messages=self.messages, shared=shared)
 
-    def sharing(self, tokens: Sequence[str]) -> str:
-        """The shared, current entries that hold one of the tokens, whatever the filter."""
-        return f"search_entries WHERE {self._posted(any_of(tokens))} AND {self.shared}"
+    def may_admit(self, stamps: Ints) -> Bools:
+        """False for the entries that their postings rule out."""
+        possible = ~was_replaced(stamps) | (self.where.as_of is not None)
+        if self.clauses:
+            marked = np.zeros(len(stamps), np.bool_)
+            marked[locate(self._marked, stamps)[0]] = True
+            possible &= marked
+        return possible
 
-    def newest(self, query: str, condition: str) -> str:
-        """Entries that meet a query, walked from the last written back. It suits a query that many meet."""
-        return (
-            f"search_entries WHERE {self.session.in_workspace} "
-            f"AND {held(self.session, query)} AND {condition} ORDER BY workspace_id DESC, key DESC"
-        )
+    def keys(self, tokens: Sequence[str] | None = None) -> Ints:
+        """Of the entries that may be admitted, in order. Given tokens, of those that hold one."""
+        stamps = self._marked if tokens is None else self.stamps(tokens)
+        return keys_of(stamps[self.may_admit(stamps)])
 
-    def is_dense(self, matches: float, wanted: int) -> bool:
-        """Whether walking back to the newest `wanted` matches passes fewer rows than there are matches."""
-        entries = sum(self.vocabulary.count([ALL], messages=kind).stored for kind in (False, True))
-        return matches > READ_WHOLE and matches * matches > wanted * entries
+    def among(self, keys: Ints, condition: str | None = None) -> str:
+        """Those of the entries that are admitted, or meet another condition, to follow FROM."""
+        return f"search_entries WHERE key = ANY({self.session.keys(keys)}) AND {condition or self.admitted}"
 
     def size(self) -> int:
         """How many different things the admitted entries say. Past `READ_WHOLE` it is not exact."""
         if not self.most:
             return 0
-        if self.most > READ_WHOLE and self._counted_by:
-            return self.vocabulary.count(self._counted_by, messages=self.messages).current
-        rows = f"SELECT {self.group} FROM {self.matching()} ORDER BY key + 0 DESC"
-        if self.most > READ_WHOLE and not self.is_narrow:
-            rows = f"SELECT {self.group} FROM {self.newest(any_of([ALL]), self.admitted)}"
-        with self.session.walking():
-            return len(set(self.session.rows(f"{rows} LIMIT {READ_WHOLE}")))
+        if self.most > READ_WHOLE and self.is_timeless and len(self.clauses) <= 1:
+            return self.vocabulary.count(next(iter(self.clauses), [ALL]), messages=self.messages).current
+        groups: list[int] = []
+        for keys in newest_first(self.keys(), READ_WHOLE):
+            read = self.session.columns({"key": "key", "group": self.group}, self.among(keys))
+            groups += read["group"][np.argsort(-read["key"])].tolist()
+            if len(groups) >= READ_WHOLE:
+                break
+        return len(set(groups[:READ_WHOLE]))
 
-    def _posted(self, query: str) -> str:
-        return posted(self.session, query, messages=self.messages)
+    @cached_property
+    def _marked(self) -> Ints:
+        """The stamps of the entries that meet every clause."""
+        clauses = self.clauses or [[ALL]]
+        self.vocabulary.postings.read(token for clause in clauses for token in clause)
+        return reduce(
+            lambda kept, other: kept[locate(other, kept)[0]], sorted(map(self.stamps, clauses), key=len)
+        )
 
     def _narrowing(self, clauses: list[list[str]]) -> list[list[str]]:
         # No entry holds two tokens of one clause, so the counts tell when a clause lets everything through.
         return [self.present(clause) for clause in clauses if self.stored(clause) < self.total.stored]
 
-    def _clauses(self) -> list[list[str]]:
-        """An admitted entry holds a token of each."""
+    def _asked_for(self) -> list[list[str]]:
         where, vocabulary = self.where, self.vocabulary
         clauses = [[f" type {name}" for name in self.types]]
         if where.topic is not None:
@@ -136,3 +140,10 @@ class Scope:
         vocabulary.read(tokens)
         claimed = vocabulary.spellings(" claimed ", [author])
         return self.present([*tokens, *(token for token, name in claimed.items() if name == author)])
+
+
+def newest_first(keys: Ints, count: int) -> Iterator[Ints]:
+    """The last `count` keys, and then ever more of those before them."""
+    while len(keys):
+        yield keys[-count:]
+        keys, count = keys[:-count], 4 * count

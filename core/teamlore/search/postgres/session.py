@@ -1,9 +1,11 @@
 """Running search's SQL in one workspace, inside the caller's transaction.
 
 Search chooses each index itself, from exact counts. The planner's samples mix all workspaces and lag behind
-an import, so a condition that must not use an index is written as an expression: `key + 0`.
+an import, so a condition that must not use an index is written as an expression: `key + 0`. A statement then
+has one sensible plan whatever its values, and a connection makes that plan once.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -13,57 +15,69 @@ import psycopg
 from sqlalchemy import Connection
 
 from teamlore.search.arrays import Floats, Ints
+from teamlore.store.postgres_driver import driver_of
 from teamlore.store.postgres_errors import withhold_text
+
+Columns = dict[str, Ints]
 
 CONFIDENCE = "coalesce(confidence * 2 ^ 60, -1)"
 """The column as a whole number, which `confidences` reads."""
 
-_SETTINGS = {
-    "enable_seqscan": "off",
-    "jit": "off",
-    "max_parallel_workers_per_gather": "0",
-    # With less, a large bitmap keeps only pages, and every row on them has its postings worked out again.
-    "work_mem": "32MB",
-}
+_BOUND = re.compile(r"\$(\d+)")
+_FROM_NOW_ON = {"enable_seqscan": "off", "max_parallel_workers_per_gather": "0", "work_mem": "32MB"}
+# Without sorts, `ORDER BY ... LIMIT` follows an index and stops, whatever the planner expects.
+_MEANWHILE = {"enable_sort": "off", "plan_cache_mode": "force_generic_plan"}
 
 
 class Session:
     """Values reach the server only as parameters, through `bind`."""
 
     def __init__(self, connection: Connection, workspace_id: str) -> None:
-        self.workspace_id = workspace_id
-        self._driver: Any = connection.connection.driver_connection
-        self._values: dict[str, object] = {}
+        self._cursor = psycopg.RawCursor(driver_of(connection))
+        self._values: list[object] = []
+        self._is_steering = False
         self.workspace = self.bind(workspace_id, "text")
         self.in_workspace = f"workspace_id BETWEEN {self.workspace} AND {self.workspace}"
         """For a walk by workspace and key. Given `=`, the planner may walk the keys of all workspaces."""
-        self.configure(_SETTINGS)
 
-    def configure(self, settings: Mapping[str, str]) -> None:
-        """They last until the transaction ends."""
-        calls = (f"set_config('{name}', '{value}', true)" for name, value in settings.items())
+    def configure(self, settings: Mapping[str, str | None]) -> None:
+        """They last until the transaction ends. None is the default."""
+        values = {name: "NULL" if value is None else f"'{value}'" for name, value in settings.items()}
+        calls = (f"set_config('{name}', {value}, true)" for name, value in values.items())
         self.rows(f"SELECT {', '.join(calls)}")
 
     @contextmanager
-    def walking(self) -> Iterator[None]:
-        """Inside it, `ORDER BY ... LIMIT` follows an index and stops, whatever the planner expects."""
-        self.configure({"enable_sort": "off"})
+    def steering(self) -> Iterator[None]:
+        """Around search's statements. It gives the planner settings that the caller's would suffer from."""
+        if self._is_steering:
+            yield
+            return
+        self.configure(_FROM_NOW_ON | _MEANWHILE)
+        self._is_steering = True
         yield
-        self.configure({"enable_sort": "on"})
+        self._is_steering = False
+        self.configure(dict.fromkeys(_MEANWHILE))
 
     def bind(self, value: object, kind: str) -> str:
         """The SQL that stands for a value."""
-        name = f"v{len(self._values)}"
-        self._values[name] = value
-        return f"%({name})s::{kind}"
+        self._values.append(value)
+        return f"${len(self._values) - 1}::{kind}"
 
-    def keys(self, keys: Iterable[int]) -> str:
-        return self.bind("{" + ",".join(map(str, keys)) + "}", "bigint[]")
+    def keys(self, keys: Ints) -> str:
+        return self.bind("{" + str(keys.tolist())[1:-1] + "}", "bigint[]")
+
+    def texts(self, texts: Iterable[str]) -> str:
+        # The driver takes longer over a list than the server over the statement.
+        quoted = ('"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"' for text in texts)
+        return self.bind("{" + ",".join(quoted) + "}", "text[]")
 
     def rows(self, query: str) -> list[Any]:
-        # Not prepared: a plan that suits one workspace or word can be very slow for the next.
+        # Numbered afresh, so that the same statement has the same text in every search.
+        used: dict[str, int] = {}
+        query = _BOUND.sub(lambda bound: f"${used.setdefault(bound[1], len(used) + 1)}", query)
+        values = [self._values[int(number)] for number in used]
         try:
-            return list(self._driver.execute(query, self._values, prepare=False, binary=True).fetchall())
+            return self._cursor.execute(query, values, prepare=True, binary=True).fetchall()
         except psycopg.Error as error:
             # SQLAlchemy, which does this for every other statement, does not see these.
             withhold_text(error)
@@ -72,14 +86,23 @@ class Session:
     def number(self, query: str) -> int:
         return int(self.rows(query)[0][0] or 0)
 
-    def columns(self, expressions: Mapping[str, str], source: str) -> dict[str, Ints]:
+    def columns(self, expressions: Mapping[str, str], source: str) -> Columns:
         """An array of whole numbers for each expression. The server packs them, so rows cost little."""
         packed = ", ".join(f"string_agg(int8send(({sql})::bigint), '')" for sql in expressions.values())
         (row,) = self.rows(f"SELECT {packed} FROM {source}")
-        return {
-            name: np.frombuffer(data or b"", ">i8").astype(np.int64)
-            for name, data in zip(expressions, row, strict=True)
-        }
+        return {name: unpacked(data or b"") for name, data in zip(expressions, row, strict=True)}
+
+
+def unpacked(data: bytes) -> Ints:
+    """The numbers that `int8send` wrote."""
+    return np.frombuffer(data, ">i8").astype(np.int64)
+
+
+def merged(parts: Iterable[Columns]) -> Columns:
+    """Each entry once, in order of key."""
+    parts = list(parts)
+    once = np.unique(np.concatenate([part["key"] for part in parts]), return_index=True)[1]
+    return {name: np.concatenate([part[name] for part in parts])[once] for name in parts[0]}
 
 
 def confidences(column: Ints) -> Floats:

@@ -1,4 +1,4 @@
-"""A workspace's tokens: which exist, how many entries hold each, and queries over them."""
+"""A workspace's tokens: which exist, and how many entries hold each."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -9,18 +9,15 @@ import regex
 
 from teamlore.folding import fold_name
 from teamlore.search.dates import Period
+from teamlore.search.postgres.postings import Postings
 from teamlore.search.postgres.session import Session
-from teamlore.store.database import batches
 
 ALL = " all"
 THREADS = " threads"
 
 _BLOCKS = " days "
 _BLOCK = 16
-_GROUP = 64
 _PLAIN = regex.compile(r"[a-z0-9]+")
-# Stands in a query where the index has the workspace and the kind. PostgreSQL's text cannot hold it.
-_PREFIX = "\0"
 
 _folded = lru_cache(maxsize=4096)(fold_name)
 
@@ -40,37 +37,13 @@ def number(name: str) -> int:
     return int(hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:15], 16)
 
 
-def any_of(tokens: Iterable[str]) -> str:
-    """A query for one token or more. Join such queries with `&` and `|`."""
-    parts = [f"'{_PREFIX}{_escaped(token)}'" for token in tokens]
-    # In groups, because PostgreSQL descends a level for each `|` of a row, and its stack is small.
-    while len(parts) > _GROUP:
-        parts = [f"({'|'.join(group)})" for group in batches(parts, _GROUP)]
-    return f"({'|'.join(parts)})"
-
-
-def held(session: Session, query: str) -> str:
-    """The condition that a row meets the query, tested on the row."""
-    return f"tokens @@ {session.bind(query.replace(_PREFIX, ''), 'tsquery')}"
-
-
-def posted(session: Session, query: str, *, messages: bool) -> str:
-    """The same, answered by the GIN index."""
-    prefix = _escaped(session.workspace_id[-8:]) + ("m" if messages else "r")
-    bound = session.bind(query.replace(_PREFIX, prefix), "tsquery")
-    return f"search_postings(workspace_id, messages, tokens) @@ {bound}"
-
-
-def _escaped(token: str) -> str:
-    return token.replace("\\", "\\\\").replace("'", "''")
-
-
 class Vocabulary:
     """Knows only of entries that these owners may see, so nothing else can sway a choice of plan."""
 
     def __init__(self, session: Session, owners: frozenset[str] | None) -> None:
         self._session = session
-        self.owned = "true" if owners is None else f"owner = ANY({session.bind(['', *owners], 'text[]')})"
+        self.owned = "true" if owners is None else f"owner || '' = ANY({session.texts(['', *owners])})"
+        self.postings = Postings(session, self.owned)
         self._counts: dict[tuple[str, bool], Count] = {}
         self._asked: set[str] = set()
         self._blocks: list[int] | None = None
@@ -89,10 +62,10 @@ class Vocabulary:
                 sum(length * (owner = '')::int)::bigint
             FROM search_tokens WHERE workspace_id = {session.workspace} AND {self.owned}"""
         rows = session.rows(f"""
-            SELECT false, t.* FROM unnest({session.bind(exact, "text[]")}) asked,
+            SELECT false, t.* FROM unnest({session.texts(exact)}) asked,
                 LATERAL ({select} AND token = asked GROUP BY token, messages) t
             UNION ALL
-            SELECT true, t.* FROM unnest({session.bind(starts, "text[]")}) asked, LATERAL (
+            SELECT true, t.* FROM unnest({session.texts(starts)}) asked, LATERAL (
                 {select} AND token >= asked AND {having}
                     AND token < left(asked, -1) || chr(ascii(right(asked, 1)) + 1)
                 GROUP BY token, messages
@@ -133,5 +106,5 @@ class Vocabulary:
     def _may_hold(self, column: str, wanted: Iterable[str]) -> str:
         """Folding is Python's alone. This only rules out names in ASCII, whose folding changes no letter."""
         pieces = [f"%{max(runs, key=len)}%" if (runs := _PLAIN.findall(w)) else "%" for w in wanted]
-        patterns = self._session.bind(pieces, "text[]")
+        patterns = self._session.texts(pieces)
         return f"(octet_length({column}) > length({column}) OR lower({column}) LIKE ANY({patterns}))"

@@ -12,7 +12,7 @@ down_revision = "0002"
 TABLES = """
 CREATE EXTENSION IF NOT EXISTS vector;
 
--- A version that has content. A token is one of its terms or, after a space, something to filter on.
+-- A version that has content. Its tokens are its terms, and its marks: after a space, something to filter on.
 CREATE TABLE search_entries (
     key bigint CONSTRAINT pk_search_entries PRIMARY KEY,
     record bigint NOT NULL,
@@ -32,25 +32,10 @@ CREATE TABLE search_entries (
     replaced_at bigint,
     expires_at bigint,
     confidence double precision,
-    tokens tsvector NOT NULL,
-    repeats text[] COLLATE "C" NOT NULL  -- A term once for each time it occurs after the first.
+    traits text COLLATE "C" NOT NULL,
+    marks text[] COLLATE "C" NOT NULL,
+    terms text COLLATE "C" NOT NULL
 );
-
--- Each workspace and kind has posting lists of its own, so a small one never reads a large one's.
-CREATE FUNCTION search_postings(workspace_id text, messages boolean, tokens tsvector) RETURNS tsvector
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
-DECLARE
-    prefix text := right(workspace_id, 8) || CASE WHEN messages THEN 'm' ELSE 'r' END;
-BEGIN
-    RETURN array_to_tsvector(ARRAY(
-        SELECT prefix || token FROM unnest(tsvector_to_array(tokens)) token
-        WHERE ascii(token) NOT IN (ascii('@'), ascii('!'))
-    ));
-END $$;
-
--- Every search reads the whole pending list, so it is kept short.
-CREATE INDEX ix_search_entries_tokens ON search_entries
-    USING gin (search_postings(workspace_id, messages, tokens)) WITH (gin_pending_list_limit = 256);
 CREATE INDEX ix_search_entries_keys ON search_entries (workspace_id, key);
 CREATE INDEX ix_search_entries_times ON search_entries (workspace_id, type, has_fact, occurred_at, key);
 CREATE INDEX ix_search_entries_sure ON search_entries (workspace_id, type, has_fact, confidence, key)
@@ -59,6 +44,7 @@ CREATE INDEX ix_search_entries_threads ON search_entries (thread, occurred_at, r
 
 -- How many entries hold a token: all, and the current ones with the sum of their lengths.
 -- The tokens ' threads' and ' vectors MODEL' count those things instead.
+-- A token's latest postings wait here, as a write must change this row anyway.
 CREATE TABLE search_tokens (
     stored bigint NOT NULL,
     current bigint NOT NULL,
@@ -67,12 +53,27 @@ CREATE TABLE search_tokens (
     workspace_id text COLLATE "C" NOT NULL,
     token text COLLATE "C" NOT NULL,
     owner text COLLATE "C" NOT NULL,
+    postings bytea NOT NULL,
     CONSTRAINT pk_search_tokens PRIMARY KEY (workspace_id, token, messages, owner)
 ) WITH (fillfactor = 80);
+
+-- Its other postings, in order. A block holds all that are above the block before it, up to `highest`.
+CREATE TABLE search_postings (
+    messages boolean NOT NULL,
+    workspace_id text COLLATE "C" NOT NULL,
+    token text COLLATE "C" NOT NULL,
+    owner text COLLATE "C" NOT NULL,
+    highest bytea NOT NULL,
+    postings bytea NOT NULL,
+    CONSTRAINT pk_search_postings PRIMARY KEY (workspace_id, token, messages, owner, highest)
+);
+ALTER TABLE search_postings ALTER postings SET STORAGE PLAIN;
 
 -- Null signs stand for a text that the model could not read.
 CREATE TABLE search_vectors (
     key bigint NOT NULL,
+    saying bigint NOT NULL,
+    expires_at bigint,
     messages boolean NOT NULL,
     in_graph boolean NOT NULL,
     workspace_id text COLLATE "C" NOT NULL,
@@ -81,17 +82,28 @@ CREATE TABLE search_vectors (
     CONSTRAINT pk_search_vectors PRIMARY KEY (key, model)
 );
 CREATE INDEX ix_search_vectors_workspace ON search_vectors (workspace_id, model, (messages::int));
-CREATE INDEX ix_search_vectors_records ON search_vectors USING hnsw (signs bit_hamming_ops)
-    WHERE in_graph AND NOT messages;
-CREATE INDEX ix_search_vectors_messages ON search_vectors USING hnsw (signs bit_hamming_ops)
-    WHERE in_graph AND messages;
+
+-- Memory is taken as the graph grows. Workers would share theirs, of which a container has little.
+CREATE FUNCTION search_build_graphs() RETURNS void LANGUAGE plpgsql
+SET max_parallel_maintenance_workers = 0 AS $$
+BEGIN
+    IF pg_size_bytes(current_setting('maintenance_work_mem')) < pg_size_bytes('1GB') THEN
+        SET LOCAL maintenance_work_mem = '1GB';
+    END IF;
+    CREATE INDEX ix_search_vectors_records ON search_vectors USING hnsw (signs bit_hamming_ops)
+        WHERE in_graph AND NOT messages;
+    CREATE INDEX ix_search_vectors_messages ON search_vectors USING hnsw (signs bit_hamming_ops)
+        WHERE in_graph AND messages;
+END $$;
+SELECT search_build_graphs();
 
 -- The planner's samples would outlive a forget.
-ALTER TABLE search_entries ALTER tokens SET STATISTICS 0, ALTER repeats SET STATISTICS 0,
+ALTER TABLE search_entries ALTER terms SET STATISTICS 0, ALTER marks SET STATISTICS 0,
     ALTER saying SET STATISTICS 0, ALTER topic SET STATISTICS 0, ALTER thread SET STATISTICS 0;
-ALTER INDEX ix_search_entries_tokens ALTER COLUMN 1 SET STATISTICS 0;
-ALTER TABLE search_tokens ALTER token SET STATISTICS 0;
-ALTER TABLE search_vectors ALTER signs SET STATISTICS 0;
+ALTER TABLE search_tokens ALTER token SET STATISTICS 0, ALTER postings SET STATISTICS 0;
+ALTER TABLE search_postings ALTER token SET STATISTICS 0, ALTER highest SET STATISTICS 0,
+    ALTER postings SET STATISTICS 0;
+ALTER TABLE search_vectors ALTER signs SET STATISTICS 0, ALTER saying SET STATISTICS 0;
 
 -- The versions that a transaction has touched. It takes its own rows out again before it commits.
 CREATE UNLOGGED TABLE search_changes (
@@ -124,23 +136,94 @@ BEGIN
     ), '')::bit(512);
 END $$;
 
--- Adds the changes to the counts, and takes out the tokens that nothing holds any more.
+-- An entry's tokens, each with its posting. `teamlore.search.postgres.postings` names the bits.
+CREATE FUNCTION search_held(entry search_entries) RETURNS TABLE (token text, posting bytea)
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT token, int8send(
+        (entry.key << 24) + (entry.is_current::int << 23) + ((entry.replaced_at IS NOT NULL)::int << 22)
+        + (least(entry.length, 8191) << 9) + (is_label::int << 8) + least(times, 255)
+    ) FROM (
+        SELECT ltrim(term, '@') AS token, bool_or(ascii(term) = ascii('@')) AS is_label,
+            count(*) FILTER (WHERE ascii(term) <> ascii('@')) AS times
+        FROM unnest(string_to_array(entry.terms, ' ')) term WHERE ascii(term) NOT IN (0, ascii('!'))
+        GROUP BY 1
+        UNION ALL
+        SELECT unnest(entry.marks), false, 1
+    ) held
+$$;
+
+-- Moves one token's loose postings into its blocks. One that is there already is taken out instead.
+CREATE FUNCTION search_settle(loose search_tokens) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    last bytea := coalesce((
+        SELECT highest FROM search_postings
+        WHERE (workspace_id, token, messages, owner)
+            = (loose.workspace_id, loose.token, loose.messages, loose.owner)
+        ORDER BY highest DESC LIMIT 1
+    ), '');
+BEGIN
+    WITH placed AS (
+        SELECT posting, CASE WHEN posting >= last THEN last ELSE (
+            SELECT highest FROM search_postings
+            WHERE (workspace_id, token, messages, owner)
+                = (loose.workspace_id, loose.token, loose.messages, loose.owner) AND highest >= posting
+            ORDER BY highest LIMIT 1
+        ) END AS block
+        FROM (SELECT substr(loose.postings, generate_series(1, length(loose.postings), 8), 8) AS posting) p
+    ), opened AS (
+        DELETE FROM search_postings
+        WHERE (workspace_id, token, messages, owner)
+            = (loose.workspace_id, loose.token, loose.messages, loose.owner)
+            AND highest = ANY(ARRAY(SELECT DISTINCT block FROM placed))
+        RETURNING highest, postings
+    ), kept AS (
+        SELECT block, posting, (row_number() OVER (PARTITION BY block ORDER BY posting) - 1) / 240 AS part
+        FROM (
+            SELECT posting, block FROM placed
+            UNION ALL
+            SELECT substr(postings, generate_series(1, length(postings), 8), 8), highest FROM opened
+        ) all_of_them
+        GROUP BY block, posting HAVING count(*) % 2 = 1
+    )
+    INSERT INTO search_postings
+    SELECT loose.messages, loose.workspace_id, loose.token, loose.owner,
+        substr(postings, length(postings) - 7), postings
+    FROM (SELECT string_agg(posting, '' ORDER BY posting) AS postings FROM kept GROUP BY block, part) blocks;
+END $$;
+
+-- Adds the changes to the counts and the postings, and takes out the tokens that nothing holds any more.
 CREATE FUNCTION search_count(changes search_tokens[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
+    room CONSTANT integer := 32 * 8;
     emptied tid[];
+    cleared tid[];
+    loose search_tokens[];
     threads search_tokens[];
 BEGIN
     WITH summed AS (
         SELECT sum(stored) AS stored, sum(current) AS current, sum(length) AS length,
-            messages, workspace_id, token, owner
+            messages, workspace_id, token, owner, string_agg(postings, '') AS postings,
+            min(stored) < 0 OR sum(length(postings)) > room AS settles
         FROM unnest(changes) GROUP BY workspace_id, token, messages, owner
-        HAVING (sum(stored), sum(current), sum(length)) <> (0, 0, 0)
     ), counted AS (
-        INSERT INTO search_tokens AS t SELECT * FROM summed
+        INSERT INTO search_tokens AS t
+        SELECT stored, current, length, messages, workspace_id, token, owner,
+            CASE WHEN settles THEN '' ELSE postings END
+        FROM summed
         ON CONFLICT ON CONSTRAINT pk_search_tokens DO UPDATE
         SET stored = t.stored + excluded.stored, current = t.current + excluded.current,
-            length = t.length + excluded.length
+            length = t.length + excluded.length, postings = t.postings || excluded.postings
         RETURNING t.ctid AS place, t.*
+    ), settling AS (
+        SELECT max(place) AS place, messages, workspace_id, token, owner, string_agg(postings, '') AS postings
+        FROM (
+            SELECT place, messages, workspace_id, token, owner, postings, length(postings) > room AS settles
+            FROM counted WHERE postings <> ''
+            UNION ALL
+            SELECT NULL, messages, workspace_id, token, owner, postings, true
+            FROM summed WHERE settles AND postings <> ''
+        ) old_and_new
+        GROUP BY workspace_id, token, messages, owner HAVING bool_or(settles)
     ), both_ends AS (
         SELECT workspace_id, token, current AS after, 0 AS change FROM counted
         WHERE owner = '' AND starts_with(token, ' thread ')
@@ -150,12 +233,20 @@ BEGIN
         SELECT workspace_id, (sum(after) > 0)::int - (sum(after) > sum(change))::int AS number
         FROM both_ends GROUP BY workspace_id, token
     )
-    SELECT ARRAY(SELECT place FROM counted WHERE stored = 0), ARRAY(
-        SELECT (number, number, 0, true, workspace_id, ' threads', '')::search_tokens
-        FROM begun WHERE number <> 0
-    ) INTO emptied, threads;
+    SELECT ARRAY(SELECT place FROM counted WHERE stored = 0),
+        ARRAY(SELECT place FROM settling WHERE place IS NOT NULL),
+        ARRAY(SELECT (0, 0, 0, messages, workspace_id, token, owner, postings)::search_tokens FROM settling),
+        ARRAY(
+            SELECT (number, number, 0, true, workspace_id, ' threads', '', '')::search_tokens
+            FROM begun WHERE number <> 0
+        )
+    INTO emptied, cleared, loose, threads;
     IF emptied <> '{}' THEN
         DELETE FROM search_tokens WHERE ctid = ANY(emptied);
+    END IF;
+    IF loose <> '{}' THEN
+        UPDATE search_tokens SET postings = '' WHERE ctid = ANY(cleared);
+        PERFORM search_settle(one) FROM unnest(loose) one;
     END IF;
     IF threads <> '{}' THEN
         PERFORM search_count(threads);
@@ -171,10 +262,9 @@ BEGIN
     SELECT ARRAY(
         SELECT (
             -count(*), -sum(is_current::int), -sum(is_current::int * length),
-            messages, workspace_id, token, owner
+            messages, workspace_id, token, owner, string_agg(posting, '')
         )::search_tokens
-        FROM old, unnest(tsvector_to_array(tokens) COLLATE "C") token
-        WHERE ascii(token) NOT IN (ascii('@'), ascii('!'))
+        FROM old, search_held(old)
         GROUP BY workspace_id, token, messages, owner
     ) INTO gone;
 
@@ -184,8 +274,8 @@ BEGIN
         SELECT c.version_pk, v.record_pk, ('x' || left(encode(c.duplicate_key, 'hex'), 15))::bit(60)::bigint,
             d.topic, d.thread, search_number(v.author_id), c.occurred_at, v.stored_at, t.length,
             d.messages, c.slot IS NOT NULL, d.is_current, c.workspace_id, c.type, d.owner,
-            v.replaced_at, c.expires_at, c.confidence,
-            array_to_tsvector(t.terms || array_remove(ARRAY[
+            v.replaced_at, c.expires_at, c.confidence, t.traits,
+            array_remove(ARRAY[
                 ' all', ' type ' || c.type, ' topic ' || d.topic,
                 coalesce(' project ' || search_number(c.project_key), ' global'),
                 ' author ' || v.author_id,
@@ -194,8 +284,8 @@ BEGIN
                 CASE WHEN d.messages THEN ' thread ' || d.thread END,
                 CASE WHEN d.owner <> '' THEN ' private' END, ' owner ' || nullif(d.owner, ''),
                 CASE WHEN NOT d.is_current THEN ' past' END
-            ], NULL) || ARRAY(SELECT ' tag ' || tag FROM json_array_elements_text(c.tags::json) tag)),
-            t.repeats
+            ], NULL) || ARRAY(SELECT DISTINCT ' tag ' || tag FROM json_array_elements_text(c.tags::json) tag),
+            c.terms
         FROM unnest(keys) changed,
             LATERAL (SELECT * FROM contents WHERE version_pk = changed OFFSET 0) c,
             LATERAL (SELECT * FROM versions WHERE pk = changed OFFSET 0) v,
@@ -212,23 +302,18 @@ BEGIN
                 OFFSET 0
             ) d,
             LATERAL (
-                SELECT coalesce(array_agg(term) FILTER (WHERE nth = 1), '{}') AS terms,
-                    coalesce(array_agg(term) FILTER (WHERE nth > 1), '{}') AS repeats,
-                    count(*) FILTER (WHERE ascii(term) NOT IN (ascii('~'), ascii('@'), ascii('!'))) AS length
-                FROM (
-                    SELECT term, row_number() OVER (PARTITION BY term) AS nth
-                    FROM unnest(string_to_array(c.terms COLLATE "C", ' ')) term WHERE term <> ''
-                ) numbered
+                SELECT coalesce(string_agg(term, '') FILTER (WHERE ascii(term) = ascii('!')), '') AS traits,
+                    count(*) FILTER (WHERE left(term, 1) NOT IN ('', '~', '@', '!')) AS length
+                FROM unnest(string_to_array(c.terms COLLATE "C", ' ')) term
             ) t
         RETURNING *
     )
     SELECT ARRAY(
         SELECT (
             count(*), sum(is_current::int), sum(is_current::int * length),
-            messages, workspace_id, token, owner
+            messages, workspace_id, token, owner, string_agg(posting, '')
         )::search_tokens
-        FROM new, unnest(tsvector_to_array(tokens) COLLATE "C") token
-        WHERE ascii(token) NOT IN (ascii('@'), ascii('!'))
+        FROM new, search_held(new)
         GROUP BY workspace_id, token, messages, owner
     ) INTO come;
     PERFORM search_count(gone || come);
@@ -241,18 +326,18 @@ DECLARE
     come search_tokens[];
 BEGIN
     WITH old AS (DELETE FROM search_vectors WHERE key = ANY(keys) RETURNING *)
-    SELECT ARRAY(SELECT (-1, 0, 0, false, workspace_id, ' vectors ' || model, '')::search_tokens FROM old)
+    SELECT ARRAY(SELECT (-1, 0, 0, false, workspace_id, ' vectors ' || model, '', '')::search_tokens FROM old)
     INTO gone;
     WITH new AS (
         INSERT INTO search_vectors
-        SELECT changed, e.messages, e.is_current AND e.owner = '', e.workspace_id, v.model,
-            search_signs(e.workspace_id, v.model, v.embedding)
+        SELECT changed, e.saying, e.expires_at, e.messages, e.is_current AND e.owner = '',
+            e.workspace_id, v.model, search_signs(e.workspace_id, v.model, v.embedding)
         FROM unnest(keys) changed,
             LATERAL (SELECT * FROM vectors WHERE version_pk = changed OFFSET 0) v,
             LATERAL (SELECT * FROM search_entries WHERE key = v.version_pk OFFSET 0) e
         RETURNING *
     )
-    SELECT ARRAY(SELECT (1, 0, 0, false, workspace_id, ' vectors ' || model, '')::search_tokens FROM new)
+    SELECT ARRAY(SELECT (1, 0, 0, false, workspace_id, ' vectors ' || model, '', '')::search_tokens FROM new)
     INTO come;
     IF gone <> '{}' OR come <> '{}' THEN
         PERFORM search_count(gone || come);
@@ -267,7 +352,17 @@ CREATE FUNCTION search_catch_up() RETURNS trigger LANGUAGE plpgsql
 SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan SET work_mem = '32MB' AS $$
 DECLARE
     batch record;
+    is_bulk boolean := false;
 BEGIN
+    -- A graph is built several times faster than it is added to. Building it locks the table against
+    -- readers, so that is done only when many vectors come into a store that has none, as in a move.
+    IF NOT EXISTS (SELECT FROM search_vectors) THEN
+        is_bulk := EXISTS (SELECT FROM vectors OFFSET 2000)
+            AND pg_has_role((SELECT relowner FROM pg_class WHERE oid = 'search_vectors'::regclass), 'USAGE');
+    END IF;
+    IF is_bulk THEN
+        DROP INDEX IF EXISTS ix_search_vectors_records, ix_search_vectors_messages;
+    END IF;
     FOR batch IN
         WITH taken AS (DELETE FROM search_changes WHERE writer = pg_current_xact_id() RETURNING *)
         SELECT array_agg(key ORDER BY key) AS keys,
@@ -283,6 +378,9 @@ BEGIN
         END IF;
         PERFORM search_derive_vectors(batch.keys);
     END LOOP;
+    IF is_bulk THEN
+        PERFORM search_build_graphs();
+    END IF;
     PERFORM set_config('teamlore.search_is_behind', '', true);
     RETURN NULL;
 END $$;
