@@ -7,6 +7,8 @@ import pytest
 from sqlalchemy import select
 
 from teamlore.access.members import member_id
+from teamlore.errors import ErrorCode, TeamloreError
+from teamlore.ledger import uses
 from teamlore.settings import load_settings
 from teamlore.store import tables
 from teamlore.store.database import Database
@@ -21,11 +23,11 @@ def database(backend):
 
 
 def counts(database):
-    uses = select(tables.records.c.id, tables.uses.c.agent_id, tables.uses.c["count"])
+    used = select(tables.records.c.id, tables.uses.c.agent_id, tables.uses.c["count"])
     days = select(tables.recall_days.c.agent_id, tables.recall_days.c["count"]).order_by("day", "agent_id")
     with database.read() as connection:
         return (
-            [tuple(row) for row in connection.execute(uses.join_from(tables.uses, tables.records))],
+            [tuple(row) for row in connection.execute(used.join_from(tables.uses, tables.records))],
             [tuple(row) for row in connection.execute(days)],
         )
 
@@ -75,3 +77,27 @@ def test_counts_for_a_workspace_that_was_deleted_are_dropped(database, memory_of
     reader.close()
 
     assert counts(database) == ([], [])
+
+
+def test_many_counts_are_written_in_parts_and_none_twice_when_one_part_fails(
+    database, planner, memory_of, monkeypatch
+):
+    monkeypatch.setattr(uses, "_RECORDS_A_WRITE", 2)
+    ids = planner.import_records({"text": f"Zebra {number} grazes."} for number in range(5)).record_ids
+    parts = []
+
+    def fail_once(connection, workspace_id, pks, readings):
+        parts.append(len(pks))
+        if len(parts) == 2:
+            raise TeamloreError(ErrorCode.UNAVAILABLE, "The disk is full.")
+
+    monkeypatch.setattr(uses, "grant_credits", fail_once)
+    assert len(memory_of("builder").recall("zebra").items) == 5
+
+    deadline = time.monotonic() + 60
+    while len(counts(database)[0]) < 5:
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    used, days = counts(database)
+    assert (sorted(used), days) == ([(id, BUILDER, 1) for id in sorted(ids)], [(BUILDER, 1)])
+    assert parts == [2, 2, 2, 1]

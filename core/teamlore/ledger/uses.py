@@ -3,10 +3,11 @@
 import atexit
 import logging
 import threading
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, select, text
 
 from teamlore.access.context import Context
 from teamlore.contract.requests import RecallRequest
@@ -16,21 +17,25 @@ from teamlore.ledger.credits import Reading, grant_credits
 from teamlore.search.terms import has_content
 from teamlore.store.database import BRIEFLY, Database, batches
 from teamlore.store.locks import lock_workspace
-from teamlore.store.tables import recall_days, records, uses
+from teamlore.store.tables import records
 from teamlore.times import DAY
 
 _WRITE_AFTER = 2.0
+_RECORDS_A_WRITE = 100
+"""A busy server counts thousands in that time, and the workspace's other writers wait for each write."""
 
 _RECORDS = select(records.c.id, records.c.pk).where(
     records.c.workspace_id == bindparam("workspace"), records.c.id.in_(bindparam("ids", expanding=True))
 )
-_COUNTED = select(uses.c.record_pk, uses.c.agent_id).where(
-    uses.c.record_pk.in_(bindparam("pks", expanding=True))
+# Both databases spell these so.
+_COUNT_RECALLS = text(
+    "INSERT INTO recall_days (workspace_id, day, agent_id, count) VALUES (:workspace, :day, :agent, :count) "
+    "ON CONFLICT (workspace_id, day, agent_id) DO UPDATE SET count = recall_days.count + excluded.count"
 )
-_COUNT_AGAIN = (
-    update(uses)
-    .where(uses.c.record_pk == bindparam("record"), uses.c.agent_id == bindparam("agent"))
-    .values(count=uses.c["count"] + bindparam("more"), last_at=bindparam("at"))
+_COUNT_USES = (
+    "INSERT INTO uses (record_pk, agent_id, workspace_id, count, first_at, last_at) VALUES {} "
+    "ON CONFLICT (record_pk, agent_id) "
+    "DO UPDATE SET count = uses.count + excluded.count, last_at = excluded.last_at"
 )
 
 _log = logging.getLogger(__name__)
@@ -48,10 +53,10 @@ class _Tally:
     """One workspace's unwritten counts: recalls by agent and day, and uses by record id and agent."""
 
     recalls: Counter[tuple[str, int]] = field(default_factory=Counter)
-    uses: dict[tuple[str, str], _Use] = field(default_factory=dict)
+    uses: dict[str, dict[str, _Use]] = field(default_factory=dict)
 
-    def count(self, record_and_agent: tuple[str, str], use: _Use) -> None:
-        known = self.uses.setdefault(record_and_agent, _Use(0, use.first_at, use.last_at))
+    def count(self, record_id: str, agent_id: str, use: _Use) -> None:
+        known = self.uses.setdefault(record_id, {}).setdefault(agent_id, _Use(0, use.first_at, use.last_at))
         known.count += use.count
         known.first_at, known.last_at = min(known.first_at, use.first_at), max(known.last_at, use.last_at)
 
@@ -77,7 +82,7 @@ class UseLog:
             tally = self._tallies.setdefault(caller.workspace_id, _Tally())
             tally.recalls[caller.id, now // DAY] += 1
             for record_id in used:
-                tally.count((record_id, caller.id), _Use(1, now, now))
+                tally.count(record_id, caller.id, _Use(1, now, now))
             self._write_soon()
 
     def close(self) -> None:
@@ -112,51 +117,56 @@ class UseLog:
             tallies, self._tallies = self._tallies, {}
         for workspace_id, tally in tallies.items():
             try:
-                with self._database.write(4 * BRIEFLY, workspace_id) as (connection, _):
-                    if lock_workspace(connection, workspace_id) is not None:
-                        _add_recalls(connection, workspace_id, tally)
-                        _add_uses(connection, workspace_id, tally)
+                for ids in list(batches(sorted(tally.uses), _RECORDS_A_WRITE)) or [()]:
+                    self._write_part(workspace_id, tally, ids)
             except TeamloreError as error:
                 _log.debug("The counts of use wait: %s", error)
                 self._put_back(workspace_id, tally)
+
+    def _write_part(self, workspace_id: str, tally: _Tally, record_ids: Sequence[str]) -> None:
+        """What has been committed leaves the tally."""
+        with self._database.write(4 * BRIEFLY, workspace_id) as (connection, _):
+            if lock_workspace(connection, workspace_id) is not None:
+                _add_recalls(connection, workspace_id, tally.recalls)
+                _add_uses(connection, workspace_id, {id: tally.uses[id] for id in record_ids})
+        tally.recalls.clear()
+        for id in record_ids:
+            del tally.uses[id]
 
     def _put_back(self, workspace_id: str, unwritten: _Tally) -> None:
         with self._guard:
             tally = self._tallies.setdefault(workspace_id, _Tally())
             tally.recalls += unwritten.recalls
-            for record_and_agent, use in unwritten.uses.items():
-                tally.count(record_and_agent, use)
+            for record_id, by_agent in unwritten.uses.items():
+                for agent_id, use in by_agent.items():
+                    tally.count(record_id, agent_id, use)
 
 
-def _add_recalls(connection: Connection, workspace_id: str, tally: _Tally) -> None:
-    for (agent_id, day), count in tally.recalls.items():
-        key = {"workspace_id": workspace_id, "day": day, "agent_id": agent_id}
-        counted = update(recall_days).filter_by(**key).values(count=recall_days.c["count"] + count)
-        if not connection.execute(counted).rowcount:
-            connection.execute(insert(recall_days), {**key, "count": count})
+def _add_recalls(connection: Connection, workspace_id: str, recalls: Counter[tuple[str, int]]) -> None:
+    rows = [
+        {"workspace": workspace_id, "day": day, "agent": agent_id, "count": count}
+        for (agent_id, day), count in recalls.items()
+    ]
+    if rows:
+        connection.execute(_COUNT_RECALLS, rows)
 
 
-def _add_uses(connection: Connection, workspace_id: str, tally: _Tally) -> None:
-    pks: dict[str, int] = {}
-    counted: set[tuple[int, str]] = set()
-    for ids in batches(sorted({record_id for record_id, _ in tally.uses})):
-        rows = connection.execute(_RECORDS, {"workspace": workspace_id, "ids": ids})
-        found = {row.id: row.pk for row in rows}
-        counted.update((pk, agent) for pk, agent in connection.execute(_COUNTED, {"pks": [*found.values()]}))
-        pks |= found
-    new, again = [], []
-    readings: dict[str, list[Reading]] = defaultdict(list)
-    for (record_id, agent_id), use in tally.uses.items():
-        if (pk := pks.get(record_id)) is None:
-            continue
-        readings[record_id].append(Reading(use.first_at, use.last_at, agent_id))
-        if (pk, agent_id) in counted:
-            again.append({"record": pk, "agent": agent_id, "more": use.count, "at": use.last_at})
-        else:
-            counts = {"count": use.count, "first_at": use.first_at, "last_at": use.last_at}
-            new.append({"record_pk": pk, "agent_id": agent_id, "workspace_id": workspace_id, **counts})
-    if new:
-        connection.execute(insert(uses), new)
-    if again:
-        connection.execute(_COUNT_AGAIN, again)
+def _add_uses(connection: Connection, workspace_id: str, used: dict[str, dict[str, _Use]]) -> None:
+    found = connection.execute(_RECORDS, {"workspace": workspace_id, "ids": [*used]}).all() if used else ()
+    pks: dict[str, int] = {row.id: row.pk for row in found}
+    if not pks:
+        return
+    # One statement, with its numbers written in: a driver spends far longer on a row than the database.
+    agents: dict[str, str] = {}
+    rows = ", ".join(
+        f"({pk:d}, :{agents.setdefault(agent_id, f'agent{len(agents)}')}, :workspace, "
+        f"{use.count:d}, {use.first_at:d}, {use.last_at:d})"
+        for id, pk in pks.items()
+        for agent_id, use in used[id].items()
+    )
+    values = {"workspace": workspace_id} | {name: agent_id for agent_id, name in agents.items()}
+    connection.execute(text(_COUNT_USES.format(rows)), values, execution_options={"compiled_cache": None})
+    readings = {
+        id: [Reading(use.first_at, use.last_at, agent_id) for agent_id, use in used[id].items()] for id in pks
+    }
     grant_credits(connection, workspace_id, pks, readings)
