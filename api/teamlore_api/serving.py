@@ -1,12 +1,10 @@
 """Running the application on a port until a signal ends it."""
 
 import logging
-import signal
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 
-import uvicorn
 from starlette.types import ASGIApp
 
 from teamlore.accounts import Accounts
@@ -14,18 +12,14 @@ from teamlore.installation import Installation
 from teamlore.settings import Settings
 from teamlore.snapshots.background import Keeper
 from teamlore_api.app import create_app
-from teamlore_api.listening import bound
+from teamlore_api.listening import bound, server_of
 from teamlore_api.metrics import Metrics
 from teamlore_api.rates import Rates
 from teamlore_api.services import Services
 from teamlore_api.site import Site
 
-_GRACE = 30
-"""Seconds that requests in flight are given to finish."""
 _PATIENCE = 12.0
 """A write gives up before its client does, so that retries do not pile up and a stop can wait for it."""
-_KEEP_ALIVE = 130
-"""Longer than proxies keep an idle connection, or they would send requests down one that is closing."""
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 _log = logging.getLogger(__name__)
@@ -55,21 +49,7 @@ def serve(
         closing(Keeper(installation)),
     ):
         services = Services(installation, Accounts(installation), site, rates, Metrics())
-        server = uvicorn.Server(
-            uvicorn.Config(
-                application(services),
-                log_config=None,
-                access_log=False,
-                server_header=False,
-                ws="none",
-                forwarded_allow_ips=site.proxies,
-                timeout_keep_alive=_KEEP_ALIVE,
-                timeout_graceful_shutdown=_GRACE,
-            )
-        )
-        # Uvicorn raises the signal again once it has stopped. The store must still be closed after that.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, server.handle_exit)
+        server = server_of(application(services), forwarded_allow_ips=site.proxies)
         url = _url(_EVERY_ADDRESS.get(host, host), listener.getsockname()[1])
         on_listening(Listening(url, site.public_url, services.accounts.setup_link(site.public_url or url)))
         _log.info("Listening", extra={"fields": {"url": url, "store": installation.where}})

@@ -1,7 +1,6 @@
 """Running the proxy until a signal ends it."""
 
 import asyncio
-import signal
 import socket
 import threading
 from collections.abc import Callable
@@ -10,7 +9,7 @@ import uvicorn
 
 from teamlore import ErrorCode, Memory, TeamloreError
 from teamlore.origins import is_loopback
-from teamlore_api.listening import bound
+from teamlore_api.listening import bound, server_of
 from teamlore_api.proxy.briefing import Briefer, log_failure
 from teamlore_api.proxy.generations import Reporter
 from teamlore_api.proxy.relay import Relay
@@ -18,10 +17,7 @@ from teamlore_api.proxy.upstream import Upstream
 
 _HOST = "127.0.0.1"
 _WARM_UP = 5.0
-_GRACE = 30
-"""Seconds that replies in flight are given to finish."""
 _LAST_WORK = 3.0
-_KEEP_ALIVE = 130
 
 
 def run_proxy(
@@ -37,23 +33,8 @@ def run_proxy(
             )
         _for_at_most(_WARM_UP, lambda: _warm_up(memory))
         reporter = Reporter(memory)
-        server = uvicorn.Server(
-            uvicorn.Config(
-                Relay(upstream, Briefer(memory, max_tokens), reporter),
-                log_config=None,
-                access_log=False,
-                server_header=False,
-                date_header=False,
-                proxy_headers=False,
-                lifespan="off",
-                ws="none",
-                timeout_keep_alive=_KEEP_ALIVE,
-                timeout_graceful_shutdown=_GRACE,
-            )
-        )
-        # Uvicorn raises the signal again once it has stopped. Usage must still be reported after that.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, server.handle_exit)
+        relay = Relay(upstream, Briefer(memory, max_tokens), reporter)
+        server = server_of(relay, date_header=False, proxy_headers=False, lifespan="off")
         try:
             on_listening(f"http://{_HOST}:{port}")
             asyncio.run(_serve(server, listener, upstream))
