@@ -24,6 +24,8 @@ _ENVELOPE = 2
 """The message and its `params` are around a tool's arguments."""
 _GROWTH = 16
 """A byte that is not UTF-8 grows less than this when it is disguised."""
+_CHECKED_AT_ONCE = 4096
+"""So many bytes take less time to check than to hand to a thread."""
 
 
 class RemoteMcp:
@@ -46,7 +48,9 @@ class RemoteMcp:
         access = await visitor(request, await BEARER(request), None)
         assert isinstance(access, Access)
         request.state.memory = memory_over(access.store, request.query_params.get("project"))
-        body = await run_in_threadpool(_checked, await read_body(request, limits.REQUEST_BYTES), access)
+        body = await read_body(request, limits.REQUEST_BYTES)
+        is_short = len(body) <= _CHECKED_AT_ONCE
+        body = _checked(body, access) if is_short else await run_in_threadpool(_checked, body, access)
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def receive_again() -> Message:
