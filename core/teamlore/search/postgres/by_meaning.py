@@ -22,8 +22,6 @@ SCANNED_WHOLE = 5_000
 """Up to this many vectors of one kind have all their signs compared."""
 
 _COMPARED_EXACTLY = 400
-_FROM_THE_GRAPH = 0.75
-"""The share of those that the graph is asked for, where each costs far more to find."""
 _WIDEST_SEARCH = 1000
 """pgvector's limit for `hnsw.ef_search`."""
 
@@ -45,7 +43,7 @@ class Meaning:
 
     def seeds(self, count: int) -> Ints:
         """The keys of the nearest admitted entries."""
-        depth = max(2 * count, int(_COMPARED_EXACTLY * (_FROM_THE_GRAPH if self._is_large else 1)))
+        depth = max(2 * count, min(4 * count, _COMPARED_EXACTLY))
         while True:
             rows = self._nearest(depth)
             keys, groups = (np.array([row[column] for row in rows], np.int64) for column in (0, 1))

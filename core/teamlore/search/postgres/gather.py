@@ -18,11 +18,15 @@ from teamlore.search.postgres.scope import READ_WHOLE, Scope
 from teamlore.search.postgres.session import confidences, merged
 
 _REACH = max(NEIGHBOURS)
+_TO_JUDGE_THE_FLOOR = 20
+"""Seeds among many messages that are only counted. The postings count all those that match by words."""
 
 
 def gather(asking: Asking, meaning: Meaning | None, limit: int) -> Gathered:
     """In a scope small enough to read whole, these are the candidates of the in-memory index."""
     scope, count = asking.scope, seed_count(limit)
+    if scope.messages and MESSAGE not in scope.where.types and scope.most > READ_WHOLE:
+        count = _TO_JUDGE_THE_FLOOR
     details = Details(scope)
     nearest = meaning.seeds(count) if meaning else np.zeros(0, np.int64)
     details.expect(nearest)
