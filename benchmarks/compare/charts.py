@@ -57,7 +57,7 @@ def draw(panels: Sequence[Panel]) -> str:
 
 
 def _panel(title: str, line: Line) -> list[str]:
-    measure, winners = line.measure, line.best(line.cells)
+    measure, winners = line.measure, line.winners()
     unit = "records a second" if measure.unit == "a second" else measure.unit
     way = "more" if measure.more_is_better else "less"
     top = 100 if unit == "%" else max(cell.value or 0 for cell in line.cells.values())

@@ -52,7 +52,7 @@ class Launcher:
                 raise OutOfTimeError(f"stopped after {self._patience:,.0f} s") from None
             if done.returncode:
                 print(done.stderr, file=sys.stderr)
-                last_line = done.stderr.strip().rpartition("\n")[2]
+                last_line = done.stderr.partition("Exception ignored")[0].strip().rpartition("\n")[2]
                 raise StepError(f"exit status {done.returncode}: {last_line[:200]}")
             figures: Figures = json.loads(path.with_suffix(".out").read_text(encoding="utf-8"))
         if "at" in figures:

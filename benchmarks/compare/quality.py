@@ -32,7 +32,8 @@ def measure_quality(system: str, datasets: Sequence[Dataset], launcher: Launcher
     tokens = _token_counter()
     shares: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
     for dataset in datasets:
-        questions = [asked.question for asked in dataset.questions]
+        # Mem0 strips a question, and would then miss its vector.
+        questions = [asked.question.strip() for asked in dataset.questions]
         with TemporaryDirectory() as folder:
             place, vectors = Place(Path(folder, "store")), None
             if fitter:

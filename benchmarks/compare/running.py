@@ -26,6 +26,7 @@ from benchmarks.compare.vectors import ready_vectors
 from benchmarks.datasets import LabelledQuestion, read_datasets
 
 _WARM_UP = 20
+_SMALLEST_PART = 2_000
 _WITHOUT_A_STORE = ("quality", "load", "crowd")
 
 
@@ -93,7 +94,10 @@ class Run:
         _, embedded, ready, most = self._plan.sizes
         real = min(step.size, ready)
         source = Recombiner(self._corpus.records[:real], self._vectors(real))
-        embed, part = step.size == embedded, -(-most // 20) if step.size == most else step.size
+        embed, part = (
+            step.size == embedded,
+            max(most // 20, _SMALLEST_PART) if step.size == most else step.size,
+        )
         cap = self._plan.embedding_cap if embed else self._plan.loading_cap
         total = {name: total.get(name, 0) for name in ("stored", "searchable", "done", "held")}
         with self._stores.open(step.size, step.system) as place, TemporaryDirectory() as folder:

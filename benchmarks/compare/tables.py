@@ -24,6 +24,8 @@ class Measure(NamedTuple):
 class Cell(NamedTuple):
     value: float | None
     note: str | None = None
+    capped: str | None = None
+    """How much was done, if the time cap ended the series."""
 
 
 @dataclass(frozen=True)
@@ -44,25 +46,30 @@ class Line:
 
     def lead(self) -> float | None:
         """How many times better Teamlore is than the best peer. Below one, it is worse."""
-        peers, ours = self.best(s for s in self.cells if s != TEAMLORE), self.cells[TEAMLORE].value
-        theirs = self.cells[peers[0]].value if peers else None
+        ours, theirs = self.cells[TEAMLORE].value, self._best_peers()
         if not ours or not theirs:
             return None
         return ours / theirs if self.measure.more_is_better else theirs / ours
 
+    def winners(self) -> list[str]:
+        """None without Teamlore and a peer, nor among shares of different numbers of questions."""
+        measured = {system: cell for system, cell in self.cells.items() if cell.value is not None}
+        unlike = self.measure.unit == "%" and any(cell.capped for cell in measured.values())
+        return self.best(measured) if TEAMLORE in measured and len(measured) > 1 and not unlike else []
+
     def verdict(self) -> str:
-        winners, lead = self.best(self.cells), self.lead()
-        if lead is None:
+        if not (winners := self.winners()):
             return ""
         names = " and ".join(NAMES[system] for system in winners)
         if TEAMLORE in winners and len(winners) > 1:
             return f"Level: {names}"
-        if self.measure.unit == "%":
-            ours = self.cells[TEAMLORE].value
-            margin = f"by {abs(ours - ours / lead):.1f}"
-        else:
-            margin = f"{max(lead, 1 / lead):,.1f} times"
+        low, high = sorted((self.cells[TEAMLORE].value, self._best_peers()))
+        margin = f"by {high - low:.1f}" if self.measure.unit == "%" else f"{high / low:,.1f} times"
         return f"{names}, {margin}" if TEAMLORE in winners else f"**{names} wins**, {margin}"
+
+    def _best_peers(self) -> float | None:
+        peers = self.best(system for system in self.cells if system != TEAMLORE)
+        return self.cells[peers[0]].value if peers else None
 
 
 def _quality(name: str, kind: str) -> list[Measure]:
@@ -123,7 +130,7 @@ def cell_of(results: Results, size: int | None, system: str, measure: Measure) -
         return Cell(max(values.values()), f"in its best mode; {values[first]:.1f} by default")
     series = results.value(step, first.rpartition(".")[0]) or {}
     if series.get("done", 0) < series.get("planned", 0):
-        return Cell(values[first], f"the time cap ended it after {series['done']:,} of {series['planned']:,}")
+        return Cell(values[first], capped=f"{series['done']:,} of {series['planned']:,}")
     return Cell(values[first])
 
 
@@ -144,7 +151,7 @@ class _Notes:
 
     def mark(self, column: str, cell: Cell) -> str:
         if cell.note is None:
-            return ""
+            return f"<br><sub>capped: {cell.capped}</sub>" if cell.capped else ""
         if (text := f"{column}: {cell.note}.") not in self._texts:
             self._texts.append(text)
         return f"<sup>{self._texts.index(text) + 1}</sup>"
@@ -157,7 +164,7 @@ class _Notes:
 def comparison(results: Results, size: int | None, measures: Sequence[Measure]) -> str:
     notes, rows = _Notes(), []
     for line in (line_of(results, size, measure) for measure in measures):
-        winners = line.best(line.cells) if line.lead() else []
+        winners = line.winners()
         row = [f"{line.measure.label}, {line.measure.unit}"]
         for system, cell in line.cells.items():
             text = "–" if cell.value is None else line.written(cell.value)

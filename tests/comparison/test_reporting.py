@@ -88,14 +88,21 @@ def test_a_peer_is_scored_in_its_best_mode_and_the_default_is_noted(results):
     assert "1. MemPalace: in its best mode; 50.0 by default." in tables.tables_of(FULL, results)["quality"]
 
 
-def test_caps_and_failures_stand_under_the_table(results):
+def test_caps_and_failures_are_shown(results):
     searched(results, 8)
     results.put(Step(10_000, "mem0", "search"), {"default": series(3000, done=15)})
     results.put(Step(10_000, "chroma", "search"), {"failed": "exit status 1"})
-    assert tables.comparison(results, 10_000, [tables.SEARCH]).splitlines()[-2:] == [
-        "1. Mem0: the time cap ended it after 15 of 300.",
-        "2. Chroma: no figure: exit status 1.",
-    ]
+    assert row(results, tables.SEARCH)[1:4] == ["3,000<br><sub>capped: 15 of 300</sub>", "–", "–<sup>1</sup>"]
+    assert tables.comparison(results, 10_000, [tables.SEARCH]).endswith(
+        "1. Chroma: no figure: exit status 1."
+    )
+
+
+@pytest.mark.parametrize(("done", "expected"), [(300, "**Mem0 wins**, by 60.0"), (15, "")])
+def test_shares_are_compared_only_over_the_same_questions(results, done, expected):
+    results.put(Step(10_000, "teamlore", "search"), {"found": {"share": 0.0, "done": 300, "planned": 300}})
+    results.put(Step(10_000, "mem0", "search"), {"found": {"share": 60.0, "done": done, "planned": 300}})
+    assert tables.line_of(results, 10_000, tables.FOUND).verdict() == expected
 
 
 @pytest.mark.parametrize(

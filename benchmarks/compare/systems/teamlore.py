@@ -10,6 +10,9 @@ from teamlore import Memory
 from teamlore.search.embedder import DEFAULT_MODEL, Embedder, load_embedder
 from teamlore.search.vectors import quantise
 
+# By default a recall leaves out messages, and the peers search everything.
+_EVERY_TYPE = ("fact", "decision", "result", "hypothesis", "message")
+
 
 class Adapter(System):
     batch = None
@@ -59,7 +62,7 @@ class Adapter(System):
         )
 
     def search(self, question: str, limit: int) -> list[Hit]:
-        result = self._agent.recall(question, max_items=limit, max_characters=60_000)
+        result = self._agent.recall(question, types=_EVERY_TYPE, max_items=limit, max_characters=60_000)
         for note in result.notes:
             if "words only" in note:
                 raise RuntimeError(f"That recall did less than the full work: {note}")
