@@ -59,6 +59,8 @@ def make_app(settings: Settings) -> Celery:
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         broker_transport_options={
+            # An acknowledgement that Redis missed would count as a tick in hand, and no other would be taken.
+            "ack_emulation": False,
             "socket_connect_timeout": 10,
             "socket_timeout": 30,
             "socket_keepalive": True,

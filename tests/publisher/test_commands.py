@@ -123,6 +123,8 @@ def test_a_worker_and_a_beat_outlast_a_restart_of_redis_and_leave_nothing_behind
         until(lambda: books.treasury.status().publisher.at > restarted + timedelta(seconds=1))
         report, log = stop(worker, signal.SIGINT)
         assert (report["state"], "broker lost" in log, "Traceback" in log) == ("noContract", True, False)
+        # It acknowledged no tick through Redis: one that a restart swallows would stop it for good.
+        assert "cmdstat_hdel" not in client.info("commandstats")
         tick = json.loads(until(lambda: client.lindex(QUEUE, 0)))
         assert datetime.fromisoformat(tick["headers"]["expires"]) <= datetime.now(UTC) + timedelta(seconds=5)
         stop(beat)
