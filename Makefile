@@ -5,7 +5,7 @@ TS_CLIENT := tests/mcp/typescript
 SOLIDITY := contracts/node_modules/.installed
 ARLOCAL := tests/arweave/node/node_modules
 
-.PHONY: demo test lint docs bench compare peers pins install dev services contracts slither interface fixtures
+.PHONY: demo test lint docs faults bench compare peers pins install dev services contracts slither interface fixtures
 
 demo: install
 	$(BIN)/teamlore demo
@@ -39,6 +39,10 @@ fixtures: dev services
 
 contracts: dev $(SOLIDITY)
 	$(BIN)/python -m contracts.compile
+
+faults: dev services $(SOLIDITY)
+	$(BIN)/python -m compileall -q core rewards publisher mcp_server api cli faults
+	$(BIN)/python -m faults
 
 bench: dev $(SOLIDITY)
 	$(BIN)/python -m benchmarks.recall

@@ -1,0 +1,1 @@
+"""The fault campaign: `python -m faults`. docs/faults.md describes it."""
