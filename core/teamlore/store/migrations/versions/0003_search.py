@@ -152,6 +152,10 @@ LANGUAGE sql IMMUTABLE AS $$
     ) held
 $$;
 
+CREATE FUNCTION search_each(postings bytea) RETURNS SETOF bytea LANGUAGE sql IMMUTABLE AS $$
+    SELECT substr(postings, generate_series(1, length(postings), 8), 8)
+$$;
+
 -- Moves one token's loose postings into its blocks. One that is there already is taken out instead.
 CREATE FUNCTION search_settle(loose search_tokens) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -161,7 +165,20 @@ DECLARE
             = (loose.workspace_id, loose.token, loose.messages, loose.owner)
         ORDER BY highest DESC LIMIT 1
     ), '');
+    sorted bytea;
 BEGIN
+    -- Most often they are all new, and fit behind the last.
+    IF length(loose.postings) < 240 * 8 THEN
+        SELECT string_agg(posting, '' ORDER BY posting) INTO sorted FROM search_each(loose.postings) posting
+        HAVING bool_and(posting > last) AND count(DISTINCT posting) = count(*);
+        UPDATE search_postings SET postings = postings || sorted, highest = substr(sorted, length(sorted) - 7)
+        WHERE (workspace_id, token, messages, owner, highest)
+            = (loose.workspace_id, loose.token, loose.messages, loose.owner, last)
+            AND length(postings) + length(sorted) <= 240 * 8;
+        IF FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
     WITH placed AS (
         SELECT posting, CASE WHEN posting >= last THEN last ELSE (
             SELECT highest FROM search_postings
@@ -169,7 +186,7 @@ BEGIN
                 = (loose.workspace_id, loose.token, loose.messages, loose.owner) AND highest >= posting
             ORDER BY highest LIMIT 1
         ) END AS block
-        FROM (SELECT substr(loose.postings, generate_series(1, length(loose.postings), 8), 8) AS posting) p
+        FROM search_each(loose.postings) posting
     ), opened AS (
         DELETE FROM search_postings
         WHERE (workspace_id, token, messages, owner)
@@ -181,7 +198,7 @@ BEGIN
         FROM (
             SELECT posting, block FROM placed
             UNION ALL
-            SELECT substr(postings, generate_series(1, length(postings), 8), 8), highest FROM opened
+            SELECT posting, highest FROM opened, search_each(postings) posting
         ) all_of_them
         GROUP BY block, posting HAVING count(*) % 2 = 1
     )
