@@ -42,9 +42,10 @@ def create_app(services: Services) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.services = services
+    # Routes are tried in order, so those that agents call come first.
+    app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
     for module in (memory, workspaces, agents, people, auth, rewards, spend, ledger, operations):
         app.include_router(module.router)
-    app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
     console.install(app)
 
     @cache

@@ -92,7 +92,7 @@ def build_server(host: Host, prefix: str = "") -> Server[Any]:
         message = types.PromptMessage(role="user", content=types.TextContent(text=found["text"]))
         return types.GetPromptResult(description=prompts.CONTEXT.description, messages=[message])
 
-    return Server(
+    server: Server[Any] = Server(
         "teamlore",
         version=__version__,
         title="Teamlore",
@@ -107,6 +107,9 @@ def build_server(host: Host, prefix: str = "") -> Server[Any]:
         on_list_prompts=_list_prompts,
         on_get_prompt=get_prompt,
     )
+    # The SDK's own opens an OpenTelemetry span for each message, which nothing here exports.
+    server.middleware.clear()
+    return server
 
 
 async def _run(host: Host, context: RequestContext, work: Work) -> dict[str, Any]:
