@@ -86,7 +86,7 @@ def test_the_plans_for_a_large_workspace_find_nearly_the_same(filled, monkeypatc
     for module in (asking, by_meaning, by_words, gather, index, scope):
         monkeypatch.setattr(module, "READ_WHOLE", 30)
     monkeypatch.setattr(by_meaning, "SCANNED_WHOLE", 30)
-    monkeypatch.setattr(by_meaning, "_COMPARED_EXACTLY", 60)
+    monkeypatch.setattr(by_meaning, "USUAL_DEPTH", 60)
     monkeypatch.setattr(by_words, "_COUNTED_EXACTLY", 20)
     monkeypatch.setattr("teamlore.search.pool._SEEDS", 20)
     monkeypatch.setattr(index, "_LEADING", 30)

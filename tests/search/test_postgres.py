@@ -47,7 +47,7 @@ def as_if_large(monkeypatch):
     for module in (asking, by_meaning, by_words, gather, index, scope, unembedded):
         monkeypatch.setattr(module, "READ_WHOLE", 20)
     monkeypatch.setattr(by_meaning, "SCANNED_WHOLE", 20)
-    monkeypatch.setattr(by_meaning, "_COMPARED_EXACTLY", 40)
+    monkeypatch.setattr(by_meaning, "USUAL_DEPTH", 40)
     monkeypatch.setattr(by_words, "_COUNTED_EXACTLY", 10)
     monkeypatch.setattr("teamlore.search.pool._SEEDS", 10)
 

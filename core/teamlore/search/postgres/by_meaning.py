@@ -16,12 +16,12 @@ from teamlore.search.neighbours import COMPARED_EXACTLY, closest
 from teamlore.search.pool import best_distinct, is_varied
 from teamlore.search.postgres.postings import is_current, keys_of
 from teamlore.search.postgres.scope import READ_WHOLE, Scope, newest_first
+from teamlore.search.postgres.session import USUAL_DEPTH
 from teamlore.search.vectors import Vectors, quantise
 
 SCANNED_WHOLE = 5_000
 """Up to this many vectors of one kind have all their signs compared."""
 
-_COMPARED_EXACTLY = 400
 _WIDEST_SEARCH = 1000
 """pgvector's limit for `hnsw.ef_search`."""
 
@@ -43,7 +43,7 @@ class Meaning:
 
     def seeds(self, count: int) -> Ints:
         """The keys of the nearest admitted entries."""
-        depth = max(2 * count, min(4 * count, _COMPARED_EXACTLY))
+        depth = max(2 * count, min(4 * count, USUAL_DEPTH))
         while True:
             rows = self._nearest(depth)
             keys, groups = (np.array([row[column] for row in rows], np.int64) for column in (0, 1))
@@ -109,8 +109,7 @@ class Meaning:
         return self._in_order(ours, order, depth)
 
     def _by_graph(self, depth: int) -> list[Any]:
-        width = str(min(depth, _WIDEST_SEARCH))
-        self._session.configure({"hnsw.ef_search": width, "hnsw.iterative_scan": "relaxed_order"})
+        self._session.configure({"hnsw.ef_search": str(min(depth, _WIDEST_SEARCH))})
         kind = "messages" if self._scope.messages else "NOT messages"
         ours = f"workspace_id || '' = {self._session.workspace} AND model || '' = {self._model}"
         return self._in_order(f"in_graph AND {kind} AND {ours}", self._distance, depth)
@@ -128,8 +127,8 @@ class Meaning:
         """Takes vectors nearest first. Under a filter, it looks up the entries of as many as it needs."""
         scope, vectors = self._scope, f"search_vectors WHERE {vectors} AND signs IS NOT NULL"
         if self._is_unfiltered:
-            said = f"SELECT key, {scope.group} AS said FROM {vectors} AND in_graph::int = 1"
-            return self._first(f"{said} AND {scope.unexpired} ORDER BY {order}", depth)
+            shared = f"SELECT key, {scope.group}, embedding FROM {vectors} AND in_graph::int = 1"
+            return self._session.rows(f"{shared} AND {scope.unexpired} ORDER BY {order} LIMIT {depth:d}")
         near = f"(SELECT key FROM {vectors} ORDER BY {order} OFFSET 0) near"
         entry = f"SELECT {scope.group} AS said FROM search_entries WHERE key = near.key AND {scope.admitted}"
         return self._first(f"SELECT key, said FROM {near}, LATERAL ({entry} OFFSET 0) e", depth)
@@ -143,6 +142,7 @@ class Meaning:
         return self._first(f"SELECT key, said FROM {near}", depth)
 
     def _first(self, found: str, depth: int) -> list[Any]:
+        """Their vectors are fetched last, or a sort of a whole workspace would have to hold them."""
         embedding = f"SELECT embedding FROM vectors WHERE version_pk = e.key AND model = {self._model}"
         return self._session.rows(f"SELECT key, said, ({embedding}) FROM ({found} LIMIT {depth:d}) e")
 

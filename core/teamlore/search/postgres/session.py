@@ -23,8 +23,17 @@ Columns = dict[str, Ints]
 CONFIDENCE = "coalesce(confidence * 2 ^ 60, -1)"
 """The column as a whole number, which `confidences` reads."""
 
+USUAL_DEPTH = 400
+"""How many vectors are picked by their signs, and then compared in full."""
+
 _BOUND = re.compile(r"\$(\d+)")
-_FROM_NOW_ON = {"enable_seqscan": "off", "max_parallel_workers_per_gather": "0", "work_mem": "32MB"}
+_FROM_NOW_ON = {
+    "enable_seqscan": "off",
+    "max_parallel_workers_per_gather": "0",
+    "work_mem": "32MB",
+    "hnsw.iterative_scan": "relaxed_order",
+    "hnsw.ef_search": str(USUAL_DEPTH),
+}
 # Without sorts, `ORDER BY ... LIMIT` follows an index and stops, whatever the planner expects.
 _MEANWHILE = {"enable_sort": "off", "plan_cache_mode": "force_generic_plan"}
 
@@ -35,6 +44,7 @@ class Session:
     def __init__(self, connection: Connection, workspace_id: str) -> None:
         self._cursor = psycopg.RawCursor(driver_of(connection))
         self._values: list[object] = []
+        self._settings: dict[str, str | None] = {}
         self._is_steering = False
         self.workspace = self.bind(workspace_id, "text")
         self.in_workspace = f"workspace_id BETWEEN {self.workspace} AND {self.workspace}"
@@ -42,6 +52,9 @@ class Session:
 
     def configure(self, settings: Mapping[str, str | None]) -> None:
         """They last until the transaction ends. None is the default."""
+        if settings.items() <= self._settings.items():
+            return
+        self._settings |= settings
         values = {name: "NULL" if value is None else f"'{value}'" for name, value in settings.items()}
         calls = (f"set_config('{name}', {value}, true)" for name, value in values.items())
         self.rows(f"SELECT {', '.join(calls)}")

@@ -69,7 +69,8 @@ CREATE TABLE search_postings (
 );
 ALTER TABLE search_postings ALTER postings SET STORAGE PLAIN;
 
--- Null signs stand for a text that the model could not read.
+-- Null signs stand for a text that the model could not read. The vector is here again because a search
+-- has this row in hand, and would otherwise look hundreds of them up.
 CREATE TABLE search_vectors (
     key bigint NOT NULL,
     saying bigint NOT NULL,
@@ -79,6 +80,7 @@ CREATE TABLE search_vectors (
     workspace_id text COLLATE "C" NOT NULL,
     model text COLLATE "C" NOT NULL,
     signs bit(640),
+    embedding bytea NOT NULL,
     CONSTRAINT pk_search_vectors PRIMARY KEY (key, model)
 );
 CREATE INDEX ix_search_vectors_workspace ON search_vectors (workspace_id, model, (messages::int));
@@ -103,7 +105,8 @@ ALTER TABLE search_entries ALTER terms SET STATISTICS 0, ALTER marks SET STATIST
 ALTER TABLE search_tokens ALTER token SET STATISTICS 0, ALTER postings SET STATISTICS 0;
 ALTER TABLE search_postings ALTER token SET STATISTICS 0, ALTER highest SET STATISTICS 0,
     ALTER postings SET STATISTICS 0;
-ALTER TABLE search_vectors ALTER signs SET STATISTICS 0, ALTER saying SET STATISTICS 0;
+ALTER TABLE search_vectors ALTER signs SET STATISTICS 0, ALTER saying SET STATISTICS 0,
+    ALTER embedding SET STATISTICS 0;
 
 -- The versions that a transaction has touched. It takes its own rows out again before it commits.
 CREATE UNLOGGED TABLE search_changes (
@@ -348,7 +351,7 @@ BEGIN
     WITH new AS (
         INSERT INTO search_vectors
         SELECT changed, e.saying, e.expires_at, e.messages, e.is_current AND e.owner = '',
-            e.workspace_id, v.model, search_signs(e.workspace_id, v.model, v.embedding)
+            e.workspace_id, v.model, search_signs(e.workspace_id, v.model, v.embedding), v.embedding
         FROM unnest(keys) changed,
             LATERAL (SELECT * FROM vectors WHERE version_pk = changed OFFSET 0) v,
             LATERAL (SELECT * FROM search_entries WHERE key = v.version_pk OFFSET 0) e
