@@ -11,9 +11,10 @@ demo: install
 	$(BIN)/teamlore demo
 
 # The tests start hundreds of processes. Where PYTHONDONTWRITEBYTECODE is set, each would compile the source.
+# Three workers keep two cores busy while a test waits for a timer or a time-out.
 test: dev services $(TS_CLIENT)/node_modules/.installed $(SOLIDITY) $(ARLOCAL)/.built
 	$(BIN)/python -m compileall -q core rewards publisher mcp_server api cli
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: dev
 	$(BIN)/ruff check .

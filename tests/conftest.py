@@ -20,9 +20,9 @@ from teamlore.extras import needs_chain_extra
 from teamlore.snapshots import keys
 from teamlore.store import schema
 from tests import forking
-from tests.migrating import Rehearsed
 from tests.services import Postgres, Redis, ServiceMissingError, in_memory
 from tests.serving import Serving
+from tests.sql_caches import Rehearsed, compile_once
 from tests.wire import Wire
 
 # Before a test module imports it directly, and so lifts the recursion limit for all the others.
@@ -64,6 +64,7 @@ def _quickly():
     # Or the collector keeps walking through every module and test that was collected.
     gc.freeze()
     gc.set_threshold(100_000)
+    compile_once()
     with forking.allowed(), pytest.MonkeyPatch.context() as patch:
         patch.setattr(schema, "upgrade", Rehearsed())
         # A hash or a shard says what it cost, so nothing else changes. Other processes pay the real price.

@@ -1,8 +1,31 @@
-"""Most tests begin by making a SQLite store, and Alembic takes most of that time to compose its SQL."""
+"""Each test opens new stores, and composing the same SQL again for each would take a third of its time."""
 
-from sqlalchemy import event, inspect
+from sqlalchemy import Dialect, Engine, event, inspect
 
 from teamlore.store.schema import upgrade
+
+_MOST_STATEMENTS = 5000
+
+
+def compile_once():
+    """From now on, engines of one kind share their compiled statements. SQLAlchemy keeps them for each."""
+    cache = _Compiled()
+    event.listen(Engine, "engine_connect", lambda one: one.execution_options(compiled_cache=cache))
+
+
+class _Compiled(dict):
+    def get(self, key):
+        return super().get(_for_any_engine(*key))
+
+    def __setitem__(self, key, compiled):
+        if len(self) > _MOST_STATEMENTS:
+            self.clear()
+        super().__setitem__(_for_any_engine(*key), compiled)
+
+
+def _for_any_engine(dialect, *statement):
+    assert isinstance(dialect, Dialect)
+    return type(dialect), dialect.dbapi, dialect.server_version_info, *statement
 
 
 class Rehearsed:
