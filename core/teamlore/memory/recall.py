@@ -90,11 +90,9 @@ def _briefing(
     budget = Budget(request, [*remarks, *notes])
     is_open = disputes.selection(context, "open", where.as_of)
     pks = context.connection.scalars(select(conflicts.c.pk).where(*is_open))
-    waiting = [
-        dispute
-        for dispute in disputes.by_pk(context, pks)
-        if searcher.admitted((stay.version.pk for stay in dispute.sides(where.as_of)), where)
-    ]
+    sides = [(d, [stay.version.pk for stay in d.sides(where.as_of)]) for d in disputes.by_pk(context, pks)]
+    admitted = set(searcher.admitted((key for _, keys in sides for key in keys), where)) if sides else set()
+    waiting = [dispute for dispute, keys in sides if not admitted.isdisjoint(keys)]
     for dispute in waiting[:_BRIEFED_CONFLICTS]:
         if not budget.offer_conflict(_brief_view(context, dispute, where), share=0.5):
             break

@@ -75,9 +75,8 @@ class DatabaseIndex:
     def admitted(self, keys: Iterable[int], where: Filter) -> list[int]:
         """Those of the keys that the filter admits, in the order given."""
         keys, session = list(keys), self._session
-        with self._steered(where) as source:
-            among = f"key = ANY({session.keys(np.array(keys))}) AND {source.admitted}"
-            found = {row[0] for row in session.rows(f"SELECT key FROM search_entries WHERE {among}")}
+        among = f"key = ANY({session.keys(np.array(keys))}) AND {self._under(where).admitted}"
+        found = {row[0] for row in session.rows(f"SELECT key FROM search_entries WHERE {among}")}
         return [key for key in keys if key in found]
 
     def unembedded(self, where: Filter) -> int:
@@ -116,10 +115,13 @@ class DatabaseIndex:
     @contextmanager
     def _steered(self, where: Filter) -> Iterator["_Filtered"]:
         with self._session.steering():
-            if where not in self._filtered:
-                with stage("candidates"):
-                    self._filtered[where] = _Filtered(self._session, where, self._model)
-            yield self._filtered[where]
+            yield self._under(where)
+
+    def _under(self, where: Filter) -> "_Filtered":
+        if where not in self._filtered:
+            with stage("candidates"), self._session.steering():
+                self._filtered[where] = _Filtered(self._session, where, self._model)
+        return self._filtered[where]
 
 
 class _Filtered:
