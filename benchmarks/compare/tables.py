@@ -171,7 +171,8 @@ def comparison(results: Results, size: int | None, measures: Sequence[Measure]) 
             row.append((f"**{text}**" if system in winners else text) + notes.mark(NAMES[system], cell))
         if any(cell != Cell(None) for cell in line.cells.values()):
             rows.append([*row, line.verdict()])
-    return notes.under(markdown(["", *(NAMES[s] for s in COMPARED), "Best"], rows)) if rows else ""
+    heading = [f"{size:,} records" if size else "", *(NAMES[system] for system in COMPARED), "Best"]
+    return notes.under(markdown(heading, rows)) if rows else ""
 
 
 def alone(results: Results, columns: Mapping[str, tuple[int, str]], measures: Sequence[Measure]) -> str:
