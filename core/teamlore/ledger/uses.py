@@ -21,7 +21,7 @@ from teamlore.store.tables import records
 from teamlore.times import DAY
 
 _WRITE_AFTER = 2.0
-_RECORDS_A_WRITE = 100
+_RECORDS_A_WRITE = 300
 """A busy server counts thousands in that time, and the workspace's other writers wait for each write."""
 
 _RECORDS = select(records.c.id, records.c.pk).where(
@@ -33,7 +33,9 @@ _COUNT_RECALLS = text(
     "ON CONFLICT (workspace_id, day, agent_id) DO UPDATE SET count = recall_days.count + excluded.count"
 )
 _COUNT_USES = (
-    "INSERT INTO uses (record_pk, agent_id, workspace_id, count, first_at, last_at) VALUES {} "
+    "INSERT INTO uses (record_pk, agent_id, workspace_id, count, first_at, last_at) "
+    "SELECT column1, CASE column2 {agents} END, :workspace, column3, column4, column5 "
+    "FROM (VALUES {rows}) given WHERE true "
     "ON CONFLICT (record_pk, agent_id) "
     "DO UPDATE SET count = uses.count + excluded.count, last_at = excluded.last_at"
 )
@@ -157,15 +159,18 @@ def _add_uses(connection: Connection, workspace_id: str, used: dict[str, dict[st
     if not pks:
         return
     # One statement, with its numbers written in: a driver spends far longer on a row than the database.
-    agents: dict[str, str] = {}
-    rows = ", ".join(
-        f"({pk:d}, :{agents.setdefault(agent_id, f'agent{len(agents)}')}, :workspace, "
-        f"{use.count:d}, {use.first_at:d}, {use.last_at:d})"
+    agents: dict[str, int] = {}
+    rows = ",".join(
+        f"({pk:d},{agents.setdefault(agent_id, len(agents))},{use.count:d},{use.first_at:d},{use.last_at:d})"
         for id, pk in pks.items()
         for agent_id, use in used[id].items()
     )
-    values = {"workspace": workspace_id} | {name: agent_id for agent_id, name in agents.items()}
-    connection.execute(text(_COUNT_USES.format(rows)), values, execution_options={"compiled_cache": None})
+    cases = " ".join(f"WHEN {number} THEN :agent{number}" for number in agents.values())
+    connection.execute(
+        text(_COUNT_USES.format(agents=cases, rows=rows)),
+        {"workspace": workspace_id} | {f"agent{number}": agent_id for agent_id, number in agents.items()},
+        execution_options={"compiled_cache": None},
+    )
     readings = {
         id: [Reading(use.first_at, use.last_at, agent_id) for agent_id, use in used[id].items()] for id in pks
     }
