@@ -123,7 +123,7 @@ class Management:
 
     def _set_role(self, change: Change, caller: Caller, email: str, role: str | None) -> Member:
         place = (change.connection, caller.workspace_id)
-        member = people.find_member(*place, email_address(email))
+        member = people.find_person_in(*place, email_address(email))
         if member is None:
             raise TeamloreError(ErrorCode.NOT_FOUND, f"{email} is not in this workspace. Invite them first.")
         people.set_role(change, caller.workspace_id, member.email, role)

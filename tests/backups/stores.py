@@ -150,11 +150,12 @@ def suggest(connection):
 
 
 def rows(url=None):
-    """Every table's rows, without what a store keeps about itself alone."""
+    """Every table's rows, without what a store derives, or keeps about itself alone."""
     with opened(url) as database, database.read() as connection:
         found = {
             table.name: sorted((dict(row) for row in connection.execute(select(table)).mappings()), key=repr)
             for table in tables.metadata.sorted_tables
+            if not table.info.get("derived")
         }
     own = ("origin", "backup_made_at", "scrub_due", "probe")
     found["store_facts"] = [fact for fact in found["store_facts"] if fact["name"] not in own]

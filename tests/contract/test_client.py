@@ -103,6 +103,7 @@ def test_a_revert_has_its_name_its_figures_and_a_sentence(on, refusal):
     assert isinstance(short, RevertError)
     assert (short.name, short.arguments) == ("Underfunded", {"total": 1000 * TOKEN + 1, "shortfall": 1})
     assert "0.000000000000000001 tokens short" in short.message
+    assert poor.message.endswith("holds 0 tokens, and needs 1 token.")
     assert short.to_dict()["error"]["details"]["arguments"]["shortfall"] == "1"
     assert pickle.loads(pickle.dumps(short)).arguments == short.arguments
     assert (stranger.code, stranger.arguments) == ("ACCESS_DENIED", {"caller": on.stranger.address})

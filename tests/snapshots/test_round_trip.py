@@ -171,6 +171,8 @@ def test_what_is_forgotten_while_it_is_sealed_is_not_published(laptop, shard_fil
         return seal(*arguments, **options)
 
     monkeypatch.setattr(pushing, "seal", forgetting_first)
+    # The forget would wait for the push's read to end, which here waits for the forget.
+    monkeypatch.setattr("teamlore.store.database._SCRUB_PATIENCE", 0.1)
     laptop.snapshots.push()
     assert not [note for note in notes[0] if "snapshots" in note]
     assert MARKER not in plaintext(laptop, shard_files())

@@ -180,7 +180,7 @@ def test_bad_files_are_named_once_and_stop_nothing(watching, shop, person):
 
     assert said(person) == ["a", "b"]
     for expected in (
-        '1 × "novel"',
+        '"novel" (1)',
         "line 3 was left out",
         "cut short",
         "loop.jsonl: The file cannot be read",

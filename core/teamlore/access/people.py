@@ -92,7 +92,7 @@ def list_members(connection: Connection, workspace_id: str) -> list[Member]:
     return [Member(email=row.email, role=row.role, operator=row.operator) for row in rows]
 
 
-def find_member(connection: Connection, workspace_id: str, email: str) -> Member | None:
+def find_person_in(connection: Connection, workspace_id: str, email: str) -> Member | None:
     """The person of that workspace with this address."""
     found = (m for m in list_members(connection, workspace_id) if fold_name(m.email) == fold_name(email))
     return next(found, None)
@@ -139,7 +139,7 @@ def checked_role(role: str) -> str:
 def set_role(change: Change, workspace_id: str, email: str, role: str | None) -> None:
     """Give a person a role in a workspace or, with none, take them out of it. What they wrote stays."""
     connection = change.connection
-    member = find_member(connection, workspace_id, email)
+    member = find_person_in(connection, workspace_id, email)
     if (member.role if member else None) == role:
         return
     if member and member.operator:

@@ -20,7 +20,7 @@ from teamlore.contract.rewards import (
     PeriodEarnings,
     RecordEarnings,
 )
-from teamlore.errors import ErrorCode, TeamloreError
+from teamlore.ledger.reports import foreign_cursor
 from teamlore.memory import stored
 from teamlore.memory.fitting import clip, cursor_for, position_in
 from teamlore.store.database import batches
@@ -124,9 +124,7 @@ def _credit_at(cursor: str) -> tuple[int, bytes]:
     try:
         return earned_at, bytes.fromhex(ticket)
     except ValueError:
-        raise TeamloreError(
-            ErrorCode.VALIDATION, "That cursor is not from this list. Start again without it."
-        ) from None
+        raise foreign_cursor() from None
 
 
 def _names(context: Context, ids: set[str | None]) -> dict[str | None, str]:

@@ -65,10 +65,13 @@ def _position(context: Context, cursor: str) -> int:
     well_formed = is_generation_id(provider) and is_generation_id(id)
     pk: int | None = context.connection.scalar(named) if well_formed else None
     if pk is None:
-        raise TeamloreError(
-            ErrorCode.VALIDATION, "That cursor is not from this list. Start again without it."
-        )
+        raise foreign_cursor()
     return pk
+
+
+def foreign_cursor() -> TeamloreError:
+    """The refusal for a cursor that the list did not give."""
+    return TeamloreError(ErrorCode.VALIDATION, "That cursor is not from this list. Start again without it.")
 
 
 def _view(row: Row[Any], waiting_for: str | None) -> SpendReport:

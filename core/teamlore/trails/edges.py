@@ -42,10 +42,6 @@ class Edge:
     """The kind of link, and the language model that proposed it."""
 
     @property
-    def is_link(self) -> bool:
-        return self.via not in (TIME, MEANING, SUGGESTION)
-
-    @property
     def cost(self) -> float:
         if self.via == TIME:
             return _TIME_COST * min(self.between + 1, NEAR_IN_TIME)
