@@ -47,7 +47,8 @@ def ledger_status(connection: Connection) -> LedgerStatus:
 
 def is_overdue(report: PublisherReport, policy: Policy, now: datetime) -> bool:
     """Whether the publisher has been silent for so long that it has probably stopped."""
-    return abs(now - report.at) > timedelta(seconds=max(_PERIODS_MISSED * policy.period_seconds, _LEAST_SILENCE))
+    longest = max(_PERIODS_MISSED * policy.period_seconds, _LEAST_SILENCE)
+    return abs(now - report.at) > timedelta(seconds=longest)
 
 
 def ledger_progress(context: Context, policy: Policy, *, operator: bool) -> LedgerProgress:
