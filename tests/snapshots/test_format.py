@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from teamlore.times import to_datetime
+from tests.compatibility.stored import within
 from tests.snapshots.machines import PASSPHRASE, noise, state
 
 SCRIPT = Path(__file__).parents[2] / "examples" / "restore_snapshot.py"
@@ -97,15 +98,6 @@ def run_script(folder, address=ADDRESS, passphrase=ROTATED, typed=""):
 
 def expected_export():
     return json.loads((FIXTURE / "export.json").read_text(encoding="utf-8"))
-
-
-def within(found, expected):
-    """What was found, without the fields that a later release has added."""
-    if isinstance(found, dict) and isinstance(expected, dict):
-        return {key: within(found[key], expected[key]) for key in expected if key in found}
-    if isinstance(found, list) and isinstance(expected, list) and len(found) == len(expected):
-        return list(map(within, found, expected))
-    return found
 
 
 def assert_agrees(ran, export):
