@@ -78,6 +78,6 @@ def new_disk(trial: Trial) -> SmallDisk | SizeLimit:
         trial.count("disks that were a limit on file size")
         return SizeLimit(trial, folder)
     # Lazily, since PostgreSQL may outlive the trial and have files open there.
-    trial.callback(subprocess.run, ["umount", "--lazy", folder], check=True)
+    trial.callback(lambda: subprocess.run(["umount", "--lazy", folder], check=True))
     trial.count("disks that were a tmpfs")
     return SmallDisk(folder)

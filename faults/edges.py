@@ -166,8 +166,8 @@ def _packed_export(file: Path, size: int) -> None:
 
 
 def _bracketed_vault(file: Path, size: int) -> None:
-    """Its one cell has three with the list that holds it, and the rest are lists in a member of the cell."""
-    file.write_text(vault([cell(1, more=[[]] * (size - 4))]))
+    """Four are those of its cells, its one cell, the tags and a member that holds all the rest."""
+    file.write_text(vault([{**cell(1), "more": [[]] * (size - 4)}]))
 
 
 FILES = (

@@ -49,6 +49,10 @@ class Trial(ExitStack):
     def sized(self, short: T, full: T) -> T:
         return full if self.full else short
 
+    def some(self, choices: Iterable[T], short: int = 1) -> list[T]:
+        """All of them at the full size, and otherwise so many at random."""
+        return list(choices) if self.full else self.chance.sample(list(choices), short)
+
     def count(self, what: str, number: int = 1) -> None:
         with self._counting:
             self.counts[what] += number

@@ -24,7 +24,7 @@ def run(trial: Trial) -> None:
     script = new_script(trial, whole)
     fill(trial, whole, script, trial.sized(15, 120))
     trial.run(whole, "backup", backup := trial.new_path("backup"))
-    for harm, times in _HARMS.items():
+    for harm, times in trial.some(_HARMS.items(), 3):
         for _ in range(trial.sized(1, times)):
             trial.doing = harm.__name__.strip("_").replace("_", " ")
             store, later = (

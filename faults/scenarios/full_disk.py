@@ -24,7 +24,7 @@ def run(trial: Trial) -> None:
     store = trial.store(home=disk.folder / "home")
     script = new_script(trial, store)
     fill(trial, store, script, 10)
-    for interface in trial.sized([trial.chance.choice(list(INTERFACES))], list(INTERFACES)):
+    for interface in trial.some(INTERFACES):
         trial.doing, client = f"{interface} on sqlite", INTERFACES[interface](trial, store, script.key)
         for _ in range(trial.sized(1, 5)):
             _write_until_full(trial, disk, store, script, client)

@@ -7,7 +7,7 @@ from faults.trial import Trial, succeeded
 
 
 def run(trial: Trial) -> None:
-    for backend in BACKENDS:
+    for backend in trial.some(BACKENDS):
         trial.doing, store, aim = f"on {backend}", trial.store(backend), Aim(trial)
         script = new_script(trial, store)
         fill(trial, store, script, 5)

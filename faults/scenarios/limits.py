@@ -35,8 +35,8 @@ def run(trial: Trial) -> None:
     for edge in edges.FILES:
         if trial.full or not edge.heavy:
             _file(trial, store, edge)
-    _largest_file(trial, store)
     if trial.full:
+        _largest_file(trial, store)
         _waits(trial)
 
 
@@ -75,12 +75,14 @@ def _calls(trial: Trial, client: Client, how: str) -> None:
         trial.refused(client.call("add", {"text": f"a{character}"}), f"VALIDATION.*{named}")
 
     trial.doing = f"the size of a reply {how}"
-    most = {
+    most: dict[str, Json] = {
         "recall": {"query": "long", "maxItems": 200, "maxCharacters": _REPLY},
         "inspect": {"maxItems": 500},
     }
     for operation, arguments in {**most, "export": {"topic": "general"}, "merge": {}}.items():
-        reply = json.dumps(succeeded(client.call(operation, arguments)), separators=",:", ensure_ascii=False)
+        reply = json.dumps(
+            succeeded(client.call(operation, arguments)), separators=(",", ":"), ensure_ascii=False
+        )
         trial.expect(len(reply) <= _REPLY, f"{operation} gave {len(reply):,} characters")
 
 
@@ -157,7 +159,7 @@ def _waits(trial: Trial) -> None:
     """Behind a lock that is never given up, a write is refused once its time is over, and no sooner."""
     trial.doing, store = "a write's wait", trial.store()
     key = new_key(trial, store, "agent")
-    waiters = {45: Sdk(trial, store, key), 12: Http(Server(trial, store), key)}
+    waiters: dict[int, Client] = {45: Sdk(trial, store, key), 12: Http(Server(trial, store), key)}
 
     def wait(seconds: int) -> None:
         start = time.monotonic()

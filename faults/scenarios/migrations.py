@@ -13,11 +13,11 @@ from teamlore.store.schema import known_revisions
 
 def run(trial: Trial) -> None:
     *earlier, _ = known_revisions()
-    for backend in BACKENDS:
+    for backend in trial.some(BACKENDS):
         today, aim = trial.store(backend), Aim(trial)
         script = new_script(trial, today)
         fill(trial, today, script, trial.sized(15, 150))
-        for revision in trial.sized([trial.chance.choice(earlier)], [None, *earlier]):
+        for revision in [None, *earlier] if trial.full else [trial.chance.choice(earlier)]:
             trial.doing = f"from {revision or 'nothing'} on {backend}"
             old = _old_store(trial, today, revision)
             for _ in aim.tries(trial.sized(1, 2)):

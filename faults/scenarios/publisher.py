@@ -9,11 +9,11 @@ from faults.trial import Trial, succeeded
 
 
 def run(trial: Trial) -> None:
-    for backend in trial.sized([trial.chance.choice(BACKENDS)], list(BACKENDS)):
+    for backend in trial.some(BACKENDS):
         trial.doing, store, aim = f"on {backend}", trial.store(backend), Aim(trial)
         economy = Economy(trial, store)
-        for _ in aim.tries(trial.sized(1, 25)):
-            _interrupt_a_round(trial, store, economy, aim)
+        for landed in aim.tries(trial.sized(1, 21)):
+            _interrupt_a_round(trial, store, economy, aim, late=landed % 3 == 0)
             economy.check()
             if trial.full and trial.chance.random() < 0.3:
                 economy.claim()
@@ -21,14 +21,21 @@ def run(trial: Trial) -> None:
         trial.count("roots published", len(economy.roots()))
 
 
-def _interrupt_a_round(trial: Trial, store: Store, economy: Economy, aim: Aim) -> None:
-    """It has every step to do: a call to confirm, a root to serve, a period to settle, a root to send."""
+def _interrupt_a_round(trial: Trial, store: Store, economy: Economy, aim: Aim, *, late: bool) -> None:
+    """It has every step to do: a call to confirm, a root to serve, a period to settle, a root to send.
+
+    A `late` kill comes once the root's inputs are archived, where the transaction is signed and sent.
+    """
+
+    def progress() -> int:
+        return len([*store.home.glob("reward-inputs/*.json")] if late else economy.provider.asked)
+
     economy.earn()
     economy.mature()
     time.sleep(1 - time.time() % 1)
-    asked, roots = len(economy.provider.asked), len(economy.roots())
+    before, roots = progress(), len(economy.roots())
     process = trial.start(store, "publisher", "run", "--once", "--json")
-    killed = aim.strike(store, process, begun=lambda: len(economy.provider.asked) > asked)
+    killed = aim.strike(store, process, begun=lambda: progress() > before, work=str(late))
     if not killed or process.answer() is not None:
         succeeded(process.answer())
         return

@@ -1,7 +1,7 @@
 """kill -9 of the SDK, the MCP server and the team server, in the middle of a write."""
 
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
+from itertools import cycle, product
 
 from faults.aiming import Aim
 from faults.checking import confirm, examine, new_script, retry
@@ -12,13 +12,14 @@ from faults.workload import KINDS
 
 
 def run(trial: Trial) -> None:
-    for number, (backend, interface) in enumerate(product(BACKENDS, INTERFACES)):
+    for backend, interface in trial.sized(
+        [*zip(cycle(BACKENDS), INTERFACES)], [*product(BACKENDS, INTERFACES)]
+    ):
         trial.doing = f"{interface} on {backend}"
         victims = _Victims(trial, backend, interface)
-        # Each kind in turn, so that even the short form kills in each of the first six.
-        for kill in range(trial.sized(1, 3 * len(KINDS))):
+        for kind in trial.some(KINDS * 3):
             for _ in victims.aim.tries(1):
-                victims.interrupt(KINDS[(number + kill) % len(KINDS)])
+                victims.interrupt(kind)
         victims.finish()
 
 

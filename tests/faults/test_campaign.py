@@ -14,17 +14,17 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the campaign ne
 
 # What a scenario must have done, or its having no finding would say nothing.
 LEAST = {
-    "writers": {"kills in progress": 6, "stores checked": 12},
-    "migrations": {"kills in progress": 2, "stores checked": 2},
-    "imports": {"kills in progress": 2, "stores checked": 4},
+    "writers": {"kills in progress": 3, "stores checked": 6},
+    "migrations": {"kills in progress": 1, "stores checked": 1},
+    "imports": {"kills in progress": 1, "stores checked": 2},
     "pushes": {"kills in progress": 1, "stores checked": 2},
     "publisher": {"kills in progress": 1, "ledgers checked": 2},
     "full-disk": {"refusals read": 6},
     "read-only": {"refusals read": 2},
-    "damage": {"damage that the doctor found": 6},
+    "damage": {"stores damaged": 3, "damage that the doctor found": 2},
     "restarts": {"PostgreSQL crashes": 1, "Redis restarts": 2},
     "clocks": {"clock jumps": 10},
-    "limits": {"edges tried": 29},
+    "limits": {"edges tried": 28},
 }
 
 # From its tenth write on, a process of the SDK confirms each and stores none.
