@@ -150,3 +150,14 @@ def test_a_server_with_no_secret_says_so_and_stores_no_key(operator):
     page = operator.send(operator.open(f"{REWARDS}/spend"), "/openrouter", 400, key="sk-or-any")
 
     assert ("TEAMLORE_SECRET_KEY" in page.text, "None is set" in page.text) == (True, True)
+
+
+def test_the_timeline_says_who_changed_where_rewards_go(operator, admin):
+    admin.enrol()
+    admin.enrol()
+    admin.set_payout_address(address := "0x" + "12" * 20)
+    admin.enrol(False)
+
+    page = operator.open("/w/default/timeline").text
+    assert page.count("enrolled the workspace in rewards") == page.count("stopped the workspace earning") == 1
+    assert f"set the payout address to {address}" in page

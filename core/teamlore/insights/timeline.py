@@ -35,6 +35,7 @@ from teamlore.store.tables import (
     versions,
 )
 from teamlore.times import to_datetime
+from teamlore_rewards.addresses import checksummed
 
 _PAGE = 50
 _TEXT = 280
@@ -57,7 +58,7 @@ class Entry:
     outcome: str | None = None
     """How a conflict closed, what a ruling decided, or a member's role."""
     value: str | None = None
-    """The value that a ruling chose."""
+    """The value that a ruling chose, or a payout address."""
     of_edits: bool = False
     """It is about an edit conflict, whose `name` is its record's topic, or the version that settled one."""
     made_at: datetime | None = None
@@ -165,6 +166,8 @@ def _entries(context: Context, rows: Sequence[Row[Any]]) -> list[Entry]:
                 return _of_version(context, plain, version)
             case "conflict":
                 return _of_conflict(context, plain, involved[id], details)
+            case "workspace" if address := details.get("address"):
+                return replace(plain, value=checksummed(address))
         return replace(plain, name=names.get(id), outcome=details.get("role"))
 
     return [entry(row) for row in rows]

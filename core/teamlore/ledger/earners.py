@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, bindparam, select, update
 from teamlore.access.context import WriteContext
 from teamlore.ledger.terms import refusing
 from teamlore.store.database import inserted_if_new
+from teamlore.store.events import EventKind
 from teamlore.store.ledger_tables import earners, ledger
 from teamlore.times import SECOND
 from teamlore_rewards.addresses import parse_address
@@ -25,6 +26,8 @@ def set_enrolled(context: WriteContext, enrolled: bool) -> None:
     """Leaving stops new earnings. What was earned is still paid."""
     if enrolled != (enrolled_at(context.connection, context.workspace_id) is not None):
         _set(context, enrolled_at=context.now if enrolled else None)
+        kind = EventKind.WORKSPACE_ENROLLED if enrolled else EventKind.WORKSPACE_UNENROLLED
+        context.log(kind, context.workspace_id)
 
 
 def set_payout_address(context: WriteContext, address: str) -> None:
@@ -44,6 +47,7 @@ def set_payout_address(context: WriteContext, address: str) -> None:
         address_set_by=context.caller.id,
         earlier_addresses=json.dumps(earlier) if earlier else None,
     )
+    context.log(EventKind.WORKSPACE_PAYOUT_ADDRESS_SET, context.workspace_id, {"address": address})
 
 
 def address_choices(earner: Row[Any], settled_until: int) -> list[tuple[int, str]]:

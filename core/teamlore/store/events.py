@@ -28,6 +28,9 @@ class EventKind(StrEnum):
 
     WORKSPACE_CREATED = "workspace.created"
     WORKSPACE_RENAMED = "workspace.renamed"
+    WORKSPACE_ENROLLED = "workspace.enrolled"
+    WORKSPACE_UNENROLLED = "workspace.unenrolled"
+    WORKSPACE_PAYOUT_ADDRESS_SET = "workspace.payoutAddressSet"
     MEMBER_ADDED = "member.added"
     MEMBER_CHANGED = "member.changed"
     MEMBER_KEY_ROTATED = "member.keyRotated"
