@@ -1,4 +1,7 @@
-"""Time the public interface on a store of real text: `python -m benchmarks.speed`."""
+"""Time briefings, forgetting, the command line and earning: `python -m benchmarks.speed`.
+
+Recalls, writes, imports and the MCP server are timed by `benchmarks.compare`.
+"""
 
 import argparse
 import os
@@ -14,14 +17,12 @@ from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-import anyio
 from rich.console import Console
 from rich.table import Table
 
 from benchmarks.datasets import DEFAULT_FOLDER, read_datasets
 from benchmarks.stores import add_postgres_option, megabytes_of, new_store, server_for
 from teamlore import Admin, Memory
-from teamlore_cli.own_server import call, client_of
 
 _SEED = 7
 _CALLS = 300
@@ -80,55 +81,18 @@ def timed(calls: Iterable[Callable[[], object]]) -> list[float]:
 
 
 def through_the_sdk(store: Store, workload: Workload, size: int) -> Timings:
-    """Fills the store first. No thread embeds meanwhile, so a recall after an add pays for that too."""
+    """Fills the store first."""
     with Memory(home=store.home, database_url=store.url, agent="benchmark", background=False) as memory:
-        batches = [
-            [workload.record() for _ in range(min(1000, size - done))] for done in range(0, size, 1000)
-        ]
-        found = {"Import of 1,000 records": timed(partial(memory.import_records, batch) for batch in batches)}
-        started = time.perf_counter()
+        for done in range(0, size, 1000):
+            memory.import_records([workload.record() for _ in range(min(1000, size - done))])
         result = memory.reindex()
         if result.model is None:
             sys.exit(result.notes[0])
-        found["Embedding, for each record"] = [1000 * (time.perf_counter() - started) / size]
-
         memory.recall("warm up")
-        found["Recall, embedding included"] = timed(partial(memory.recall, q) for q in workload.questions)
-        found["Briefing"] = timed([memory.recall] * 20)
-        after_add = []
-        for question in workload.questions[:100]:
-            memory.add(**workload.record())
-            after_add += timed([partial(memory.recall, question)])
-        found["Recall just after an add, embedding both"] = after_add
-        found["Durable add"] = timed([partial(memory.add, **workload.record()) for _ in range(_CALLS)])
+        found = {"Briefing": timed([memory.recall] * 20)}
         doomed = [record.record_id for record in memory.inspect(max_items=3).records]
         found["Forget, with SQLite's files scrubbed"] = timed(partial(memory.forget, id) for id in doomed)
         memory.reindex()
-    return found
-
-
-async def through_mcp(store: Store, workload: Workload) -> Timings:
-    """With the official client, and a new server process for each start."""
-    found: Timings = {"Process start to tool list": [], "Process start to first answer": []}
-
-    def since(started: float) -> float:
-        return 1000 * (time.perf_counter() - started)
-
-    for start in range(_STARTS):
-        started = time.perf_counter()
-        async with client_of("benchmark", store.settings) as client:
-            await client.list_tools()
-            found["Process start to tool list"].append(since(started))
-            await call(client, "memory_recall", query=workload.questions[start])
-            found["Process start to first answer"].append(since(started))
-            for question in workload.questions if start == _STARTS - 1 else ():
-                started = time.perf_counter()
-                await call(client, "memory_recall", query=question)
-                found.setdefault("Recall over MCP", []).append(since(started))
-            for _ in range(_CALLS if start == _STARTS - 1 else 0):
-                text, started = workload.record()["text"], time.perf_counter()
-                await call(client, "memory_add", text=text)
-                found.setdefault("Durable add over MCP, while embedding", []).append(since(started))
     return found
 
 
@@ -161,16 +125,6 @@ def while_earning(store: Store, workload: Workload) -> Timings:
     return found
 
 
-def bare_sync(folder: Path) -> Timings:
-    """What this disk alone takes to make a write durable, which every add includes."""
-    with (folder / "sync").open("wb", buffering=0) as file:
-        return {
-            "A bare write and fsync": timed(
-                [lambda: (file.write(bytes(4096)), os.fsync(file.fileno()))] * 100
-            )
-        }
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DEFAULT_FOLDER, help="the folder of recall sets")
@@ -189,9 +143,7 @@ def main() -> None:
         found = through_the_sdk(store, workload, options.records)
         megabytes = megabytes_of(url)
         found |= through_the_command(store, workload)
-        found |= anyio.run(through_mcp, store, workload)
         found |= while_earning(store, workload)
-        found |= bare_sync(Path(folder))
 
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
     table = Table("Milliseconds", "p50", "p99", "Runs", caption=machine)
