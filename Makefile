@@ -47,7 +47,7 @@ faults: dev services $(SOLIDITY)
 
 bench: dev $(SOLIDITY)
 	$(BIN)/python -m benchmarks.recall
-	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.earning
 	$(BIN)/python -m benchmarks.crowd
 	$(BIN)/python -m benchmarks.spellings
 	$(BIN)/python -m benchmarks.digests

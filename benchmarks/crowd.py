@@ -28,8 +28,8 @@ from rich.console import Console
 from rich.table import Table
 
 from benchmarks.datasets import DEFAULT_FOLDER
-from benchmarks.speed import Store, Workload
 from benchmarks.stores import add_postgres_option, new_store, server_for
+from benchmarks.workload import Store, Workload
 from teamlore import Admin, Memory
 from tests.serving import Serving
 

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 
 from benchmarks.datasets import DEFAULT_FOLDER
-from benchmarks.speed import Workload, timed
+from benchmarks.workload import Workload, timed
 from teamlore import Memory
 from teamlore.backups.encryption import encrypt
 from teamlore.settings import load_settings

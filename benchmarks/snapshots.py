@@ -21,7 +21,7 @@ from rich.console import Console
 from rich.table import Table
 
 from benchmarks.datasets import DEFAULT_FOLDER
-from benchmarks.speed import Workload
+from benchmarks.workload import Workload
 from teamlore import Admin, Memory
 from teamlore.snapshots.backends.ans104 import signed_item
 from teamlore.snapshots.signing import Signer

@@ -12,8 +12,8 @@ from rich.console import Console
 from rich.table import Table
 
 from benchmarks.datasets import DEFAULT_FOLDER
-from benchmarks.speed import Workload, timed
 from benchmarks.stores import add_postgres_option, new_store, server_for
+from benchmarks.workload import Workload, timed
 from teamlore import InspectResult, Memory
 
 _SEED = 7

@@ -10,8 +10,8 @@ from benchmarks.compare.footprint import children_of, peak_megabytes
 from benchmarks.compare.timing import Figures, summary
 from benchmarks.crowd import crowd, fill
 from benchmarks.datasets import Row
-from benchmarks.speed import Store, Workload
 from benchmarks.stores import new_store
+from benchmarks.workload import Store, Workload
 from teamlore_cli.own_server import call, client_of
 
 

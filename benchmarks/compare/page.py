@@ -1,4 +1,4 @@
-"""Putting a run's tables and charts between the markers of the manual's page."""
+"""Putting a run's tables and charts between the markers of the manual's pages."""
 
 import re
 from collections.abc import Mapping
@@ -13,6 +13,8 @@ from benchmarks.compare.targets import table_of_targets
 
 PAGE = ROOT / "docs" / "comparison.md"
 
+_SIZING = PAGE.with_name("sizing.md")
+_ON_SIZING = ("alone", "upkeep")
 _BLOCK = re.compile(r"(<!-- begin (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _CAPTIONS = {
     "quality": "Bar charts of each system's recall on conversations and on bug reports",
@@ -34,7 +36,7 @@ def fill(page: str, blocks: Mapping[str, str]) -> str:
 
 
 def write_page(plan: Plan, results: Results, folder: Path) -> dict[str, str]:
-    """Writes the page and its charts into the folder, and gives the blocks of text."""
+    """Writes the pages and their charts into the folder, and gives the blocks of text."""
     texts = {"setting": _setting(plan, results), "targets": table_of_targets(results)}
     texts |= tables_of(plan, results)
     pictures = {}
@@ -42,8 +44,10 @@ def write_page(plan: Plan, results: Results, folder: Path) -> dict[str, str]:
     for name, chart in charts_of(plan, results).items():
         (folder / (file := f"images/comparison-{name}.svg")).write_text(chart, encoding="utf-8")
         pictures[f"{name}-chart"] = f"![{_CAPTIONS[name]}]({file})"
-    page = fill(PAGE.read_text(encoding="utf-8"), texts | pictures)
-    (folder / PAGE.name).write_text(page, encoding="utf-8")
+    blocks = texts | pictures
+    of_sizing = {name: blocks.pop(name) for name in _ON_SIZING}
+    for page, own in ((PAGE, blocks), (_SIZING, of_sizing)):
+        (folder / page.name).write_text(fill(page.read_text(encoding="utf-8"), own), encoding="utf-8")
     return texts
 
 

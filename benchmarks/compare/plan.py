@@ -63,4 +63,11 @@ def steps_of(plan: Plan) -> list[Step]:
     steps += [Step(embedded, TEAMLORE, kind) for kind in ("mcp", "crowd")]
     steps += [Step(ready, system, kind) for system in COMPARED for kind in (*reading, "write")]
     steps += [Step(ready, TEAMLORE, "mcp")]
-    return steps + [Step(most, system, kind) for system in (TEAMLORE, POSTGRES) for kind in reading]
+    steps += [Step(size, system, "upkeep") for size, system in own_stores(plan) if size < most]
+    return steps + [Step(most, one, kind) for one in (TEAMLORE, POSTGRES) for kind in (*reading, "upkeep")]
+
+
+def own_stores(plan: Plan) -> list[tuple[int, str]]:
+    """The sizes and databases at which Teamlore's other operations are timed."""
+    _, embedded, ready, most = plan.sizes
+    return [(embedded, TEAMLORE), (ready, TEAMLORE), (most, TEAMLORE), (embedded, POSTGRES), (most, POSTGRES)]

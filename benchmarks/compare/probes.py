@@ -38,6 +38,10 @@ def load(system: System, records: str, vectors: str | None, embed: bool, cap: fl
     return figures | {"done": done, "planned": len(rows), "held": system.count()}
 
 
+def count(system: System) -> Figures:
+    return {"held": system.count()}
+
+
 def first_answer(system: System, question: str) -> Figures:
     """The clock is one that all processes share."""
     system.search(question, LIMIT)

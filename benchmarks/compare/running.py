@@ -16,12 +16,13 @@ from benchmarks.compare.agents import in_a_crowd, through_mcp
 from benchmarks.compare.corpus import RECORDS, Corpus, load_corpus, write_records
 from benchmarks.compare.peers import PEERS
 from benchmarks.compare.places import Stores
-from benchmarks.compare.plan import Plan, Step, steps_of
+from benchmarks.compare.plan import POSTGRES, TEAMLORE, Plan, Step, steps_of
 from benchmarks.compare.processes import Launcher, OutOfTimeError, StepError
 from benchmarks.compare.quality import measure_quality
 from benchmarks.compare.recombining import Recombiner
 from benchmarks.compare.results import Results
 from benchmarks.compare.timing import Figures, summary
+from benchmarks.compare.upkeep import move, upkeep
 from benchmarks.compare.vectors import ready_vectors
 from benchmarks.datasets import LabelledQuestion, read_datasets
 
@@ -48,9 +49,8 @@ class Run:
         for step in steps:
             if self._results.is_done(step):
                 continue
-            if step.kind not in _WITHOUT_A_STORE:
-                load = step._replace(kind="load")
-                if not self._stores.exists(step.size, step.system) and "failed" not in self._results.of(load):
+            if load := self._load_before(step):
+                if not self._stores.exists(*load[:2]) and "failed" not in self._results.of(load):
                     self._results.put(load, None)
                 if "failed" not in self._results.of(load):
                     self.carry_out([load], about)
@@ -67,9 +67,14 @@ class Run:
             self._results.put(step, figures | {"run": about | {"seconds": seconds, "loadAverage": busy}})
             print(figures.get("failed") or figures.get("missing") or f"{seconds:,.0f} s", file=sys.stderr)
 
+    def _load_before(self, step: Step) -> Step | None:
+        if step == (self._plan.sizes[-1], POSTGRES, "load"):
+            return step._replace(system=TEAMLORE)
+        return None if step.kind in _WITHOUT_A_STORE else step._replace(kind="load")
+
     def _measure(self, step: Step) -> Figures:
-        if step.kind not in _WITHOUT_A_STORE:
-            loaded = self._results.of(load := step._replace(kind="load"))
+        if load := self._load_before(step):
+            loaded = self._results.of(load)
             if not self._results.is_done(load):
                 raise StepError("its load failed")
             if loaded.get("held", 0) < step.size:
@@ -92,6 +97,8 @@ class Run:
                 if other[:2] == step[:2] and other.kind not in _WITHOUT_A_STORE:
                     self._results.put(other, None)
         _, embedded, ready, most = self._plan.sizes
+        if step[:2] == (most, POSTGRES):
+            return self._moved(step)
         real = min(step.size, ready)
         source = Recombiner(self._corpus.records[:real], self._vectors(real))
         embed, part = (
@@ -118,6 +125,14 @@ class Run:
         rates = {name: total["done"] / total[name] for name in ("stored", "searchable")}
         figures = {"rate": rates | {"done": total["done"], "planned": step.size}, "held": total["held"]}
         return figures | ({"megabytes": megabytes} if total["held"] == step.size else {})
+
+    def _moved(self, step: Step) -> Figures:
+        with self._stores.open(step.size, TEAMLORE) as old, self._stores.open(*step[:2]) as place:
+            rate = step.size / move(old, place)
+            held = self._launcher.run(step.system, place, "count")["held"]
+            if held != step.size:
+                raise StepError(f"it holds {held:,} records of {step.size:,}")
+            return {"rate": {"moved": rate}, "held": held, "megabytes": self._stores.settle(place)}
 
     def _search(self, step: Step) -> Figures:
         warm_up, first, second = self._questions(step.size)
@@ -155,6 +170,11 @@ class Run:
         questions, records = _texts(self._questions(step.size)[1]), self._corpus.spare[: self._plan.calls]
         with self._stores.copy(step.size, step.system) as place:
             return anyio.run(through_mcp, place.folder, questions, records, self._plan.starts)
+
+    def _upkeep(self, step: Step) -> Figures:
+        questions, records = _texts(self._questions(step.size)[1]), self._corpus.spare[: self._plan.calls]
+        with self._stores.copy(step.size, step.system) as place:
+            return upkeep(place, questions, records, self._plan.cap)
 
     def _crowd(self, step: Step) -> Figures:
         return in_a_crowd(self._data, step.size, self._plan.crowd_seconds)

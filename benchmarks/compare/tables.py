@@ -4,8 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from benchmarks.compare.plan import COMPARED, NAMES, POSTGRES, TEAMLORE, Plan, Step
+from benchmarks.compare.plan import COMPARED, NAMES, POSTGRES, TEAMLORE, Plan, Step, own_stores
 from benchmarks.compare.results import Results
+
+_DATABASES = {TEAMLORE: "SQLite", POSTGRES: "PostgreSQL"}
 
 
 class Measure(NamedTuple):
@@ -112,6 +114,19 @@ MCP = [
     Measure("Add p50, while the server embeds", "mcp", ("add.p50",), "ms"),
     MCP_MEMORY,
 ]
+MOVE = Measure("Bulk load by `teamlore move`", "load", ("rate.moved",), "a second")
+UPKEEP = [
+    Measure(label, "upkeep", (f"{name}.p50",), "ms")
+    for name, label in {
+        "add": "Add",
+        "correction": "Correction",
+        "briefing": "Briefing",
+        "overview": "`inspect` with the overview",
+        "forget": "Forget",
+        "command": "`teamlore recall`, from start to exit",
+        "backup": "`teamlore backup`",
+    }.items()
+]
 
 
 def number(value: float) -> str:
@@ -191,16 +206,15 @@ def alone(results: Results, columns: Mapping[str, tuple[int, str]], measures: Se
 def tables_of(plan: Plan, results: Results) -> dict[str, str]:
     """By the name of its place in the page."""
     _, embedded, ready, most = plan.sizes
-    stores = {
-        f"{embedded:,} on PostgreSQL": (embedded, POSTGRES),
-        f"{most:,} on SQLite": (most, TEAMLORE),
-        f"{most:,} on PostgreSQL": (most, POSTGRES),
-    }
+    every = {f"{size:,} on {_DATABASES[system]}": (size, system) for size, system in own_stores(plan)}
+    stores = {name: store for name, store in every.items() if store[0] == most or store[1] == POSTGRES}
     own = [m for m in SPEED if m is not WRITE_GIVEN and not m.paths[0].startswith("kept")]
+    own.insert(own.index(LOAD) + 1, MOVE)
     return {
         "quality": comparison(results, None, QUALITY),
         "embedded": comparison(results, embedded, SPEED),
         "ready": comparison(results, ready, SPEED),
         "alone": alone(results, stores, own),
+        "upkeep": alone(results, every, UPKEEP),
         "mcp": alone(results, {f"{size:,} records": (size, TEAMLORE) for size in (embedded, ready)}, MCP),
     }

@@ -8,7 +8,7 @@ import pytest
 from benchmarks import crowd
 from benchmarks.datasets import write_dataset
 from benchmarks.datasets_team import team_datasets
-from benchmarks.speed import Store, Workload
+from benchmarks.workload import Store, Workload
 from teamlore.settings import load_settings
 from tests.serving import Serving
 
