@@ -57,9 +57,11 @@ def examine_writes(trial: Trial, store: Store, writes: Sequence[Write]) -> memor
     reader = Sdk(trial, store)
     held = memory.Held(succeeded(reader.call("export", {})))
     for row in sorted(held.current, key=lambda row: row["createdAt"])[-_ASKED_FOR:]:
-        items = succeeded(reader.call("recall", {"query": mark_of(row["text"])}))["items"]
-        found = {ref["recordId"] for item in items for ref in item["refs"]}
-        trial.expect(row["recordId"] in found, f"recall misses {row['recordId']}", Kind.HALF_APPLIED)
+        # An overruled record follows its winner, and the default budget may have no room for both.
+        reply = succeeded(reader.call("recall", {"query": mark_of(row["text"]), "maxCharacters": 60_000}))
+        found = {ref["recordId"] for item in reply["items"] for ref in item["refs"]}
+        missed = f"recall misses {row | {'text': row['text'][:40]}}, and gives {str(reply)[:1000]}"
+        trial.expect(row["recordId"] in found, missed, Kind.HALF_APPLIED)
     trial.note(memory.check(writes, held))
     trial.note(memory.check_files(writes, store.files()))
     trial.note(tables.check(store))
