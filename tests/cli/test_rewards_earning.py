@@ -1,6 +1,7 @@
 """The rewards commands that need no chain, and what the others say without one."""
 
-import sys
+import os
+from functools import partial
 
 import pytest
 
@@ -86,12 +87,12 @@ def test_with_no_settings_a_command_names_what_it_lacks(rewards, home, command, 
     assert not home.exists()
 
 
-def test_without_the_chain_packages_earning_works_and_the_rest_says_how_to_add_them(rewards, monkeypatch):
-    for name in [name for name in sys.modules if name.startswith("teamlore_publisher.chain")]:
-        monkeypatch.delitem(sys.modules, name)
-    monkeypatch.delattr("teamlore_publisher.chain", raising=False)
-    monkeypatch.setitem(sys.modules, "web3", None)
+def test_without_the_chain_packages_earning_works_and_the_rest_says_how_to_add_them(cli, tmp_path):
+    # In new processes, because modules that other tests have loaded hold on to the real package.
+    (tmp_path / "web3.py").write_text("raise ModuleNotFoundError(name='web3')")
     chain = {"TEAMLORE_RPC_URL": "unused", "TEAMLORE_CHAIN_ID": "1", "TEAMLORE_CONTRACT_ADDRESS": BOB}
+    chain["PYTHONPATH"] = os.pathsep.join([str(tmp_path), os.environ["PYTHONPATH"]])
+    rewards = partial(cli, "rewards")
 
     rewards("enrol", env=chain)
     status = rewards("status", "--json", env=chain).json

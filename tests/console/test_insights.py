@@ -119,6 +119,9 @@ def test_the_timeline_has_words_for_every_kind_of_event(
     admin.set_agent("builder", role="reader")
     admin.rotate_key("builder")
     admin.revoke_agent("builder")
+    admin.enrol()
+    admin.set_payout_address("0x" + "12" * 20)
+    admin.enrol(False)
     admin.rename_workspace("default", "Default")
 
     assert {entry.kind for entry in insights.timeline(1).page.entries} == set(EventKind)
