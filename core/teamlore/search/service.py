@@ -135,6 +135,8 @@ class SearchService:
         embedder = self._source.get(_DOWNLOAD_PATIENCE)
         if embedder is None:
             return Question(why_no_model=self._source.why_not)
+        # First, so that it is done while another thread embeds the backlog, and not after waiting for that.
+        question = Question(embedder.embed_query(query), embedder.identity)
         backlog = self._backlog(state, embedder)
         waiting = backlog.waiting(state.last_event, _SMALL_BACKLOG + 1)
         if len(waiting) <= _SMALL_BACKLOG:
@@ -144,7 +146,7 @@ class SearchService:
                     backlog.embed(keys, 4 * BRIEFLY)
         elif background:
             self.start_worker()
-        return Question(embedder.embed_query(query), embedder.identity)
+        return question
 
     @contextmanager
     def exclusive(self, state: State) -> Iterator[None]:
