@@ -28,6 +28,9 @@ _COMMON = {
 Agent = Annotated[
     str | None, typer.Option("--agent", metavar="NAME", help="Act as this agent. Default: the administrator.")
 ]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")
+]
 Topic = Annotated[str | None, typer.Option("--topic", metavar="TOPIC", help="Only this topic.")]
 Project = Annotated[
     str | None,

@@ -2,7 +2,6 @@
 
 import io
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,9 +17,7 @@ def export(
     format: Annotated[
         Format | None, typer.Option(help="Only json is lossless. Default: by the file's ending, else json.")
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")
-    ] = None,
+    output: options.Output = None,
     topic: options.Topic = None,
     project: options.Project = None,
     agent: options.Agent = None,

@@ -95,9 +95,7 @@ def pack(
     vault: Annotated[
         Path | None, typer.Argument(metavar="[VAULT]", help="Pack this vault. Default: your memory.")
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")
-    ] = None,
+    output: options.Output = None,
     topic: options.Topic = None,
     project: options.Project = None,
     include: Include = None,
