@@ -31,7 +31,7 @@ contract Handler {
         (rewards, token) = (rewards_, rewards_.token());
     }
 
-    function propose(uint8 alice, uint8 bob, uint8 kind) external {
+    function propose(uint8 alice, uint8 bob, uint8 kind) public {
         Tree memory last = top();
         Tree memory next;
         next.leaves = [last.leaves[0] + alice, last.leaves[1] + bob];
@@ -67,7 +67,7 @@ contract Handler {
         }
     }
 
-    function veto(uint8 age) external {
+    function veto(uint8 age) public {
         if (everProposed.length == 0) return;
         bytes32 root = recent(age).root;
         if (attempt(GUARDIAN, abi.encodeCall(rewards.veto, (root)), height(root) > matured())) {
@@ -75,6 +75,12 @@ contract Handler {
             vm.assertEq(rewards.publisher(), address(0));
             attempt(OWNER, abi.encodeCall(rewards.setPublisher, (PUBLISHER)), true);
         }
+    }
+
+    /// A root is pending so briefly that a veto at a random moment seldom meets one.
+    function proposeAndVeto(uint8 alice, uint8 bob, uint8 kind) external {
+        propose(alice, bob, kind);
+        veto(0);
     }
 
     function withdraw(uint8 age) external {
@@ -196,6 +202,7 @@ contract InvariantsTest is Base {
         handler = Handler(vm.deployCode("Invariants.t.sol:Handler", abi.encode(rewards)));
         token.transfer(address(handler), 2 ** 128);
         actions = [Handler.veto.selector, Handler.withdraw.selector, Handler.writeOff.selector];
+        actions.push(Handler.proposeAndVeto.selector);
         actions.push(Handler.take.selector);
         actions.push(Handler.fund.selector);
         actions.push(Handler.changeTerms.selector);
@@ -230,8 +237,19 @@ contract InvariantsTest is Base {
         require(handler.mayBeShort() || balance + handler.counted() >= handler.promised(), "what is owed is not funded");
     }
 
-    /// A run in which everything was refused would prove nothing.
-    function afterInvariant() public view {
+    /// Runs in which everything was refused would prove nothing. The fuzzer's runs vary in spite of its seed,
+    /// and one may lack a rare action by chance, so a fixed walk shows that the handler reaches them.
+    function test_aFixedWalkReachesEveryPayingAndUndoingAction() public {
+        for (uint256 step; step < 500; step++) {
+            bytes32 drawn = keccak256(abi.encode(step));
+            bytes4 action = actions[uint8(drawn[0]) % actions.length];
+            uint256 first = uint16(bytes2(drawn << 8));
+            if (action != Handler.wait.selector) first %= action == Handler.claim.selector ? 2 : 256;
+            bytes memory data = abi.encodeWithSelector(action, first, uint8(drawn[3]), uint8(drawn[4]));
+            (bool done,) = address(handler).call(data);
+            require(done, "the contract and the model differ");
+            invariant_theContractMatchesTheModel();
+        }
         require(handler.successes(Rewards.claim.selector) > 0, "no claim");
         require(handler.successes(Rewards.veto.selector) > 0, "no veto");
         require(handler.successes(Rewards.withdrawRoot.selector) > 0, "no withdrawal");
