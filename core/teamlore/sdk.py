@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -400,13 +401,18 @@ def _open_transport(settings: Settings, clock: Clock, background: bool | None) -
     return store
 
 
+@lru_cache
+def _json_name(name: str) -> str:
+    return to_camel(name) if "_" in name else name
+
+
 def _json_form(value: Any) -> Any:
     """Python's spelling of arguments, as the tools spell them."""
     if isinstance(value, Model):
         return value.to_dict()
     if isinstance(value, Mapping):
         named = ((str(name), member) for name, member in value.items() if not isinstance(member, Memory))
-        return {to_camel(name) if "_" in name else name: _json_form(member) for name, member in named}
+        return {_json_name(name): _json_form(member) for name, member in named}
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         return [_json_form(member) for member in value]
     return value

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from teamlore.access.context import Context
 from teamlore.access.visibility import may_see
@@ -13,8 +13,7 @@ from teamlore.memory.links import supersedes, updates_of
 from teamlore.memory.stored import Stored
 
 
-@dataclass(frozen=True, slots=True)
-class Standing:
+class Standing(NamedTuple):
     """`dispute` is the open conflict that it is in, or the resolved one that upheld or overruled it."""
 
     status: str
@@ -30,6 +29,9 @@ class Standing:
         """What must be shown with it."""
         found = [self.dispute] if self.dispute and self.status == "disputed" else []
         return [*found, self.edit] if self.edit and self.edit is not self.dispute else found
+
+
+_UNQUESTIONED = Standing("current", None, (), frozenset(), None)
 
 
 def standings(context: Context, versions: Sequence[Stored], as_of: int | None) -> dict[int, Standing]:
@@ -53,8 +55,11 @@ def standings(context: Context, versions: Sequence[Stored], as_of: int | None) -
             upheld[dispute.slot] = dict.fromkeys(dispute.upheld_values(), dispute)
 
     def standing(version: Stored) -> Standing:
+        in_question = version.pk in judged or version.pk in edited or version.slot in binding
+        if not in_question and version.record_id not in updates:
+            return _UNQUESTIONED
         seen = tuple(u for u in updates.get(version.record_id, ()) if may_see(context.caller, u.owner_id))
-        successors = frozenset(u.pk for u in seen if supersedes(u, version, binding[version.slot]))
+        successors = frozenset(u.pk for u in seen if supersedes(u, version, binding.get(version.slot, ())))
         edit = edited.get(version.pk)
         if version.pk in judged:
             return Standing(*judged[version.pk], seen, successors, edit)

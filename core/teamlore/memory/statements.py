@@ -1,7 +1,7 @@
 """Collapsing records that say the same thing into one item, with every author kept."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from teamlore.access.context import Context
 from teamlore.contract.views import Item
@@ -23,8 +23,10 @@ class Statement:
     standing: Standing
 
 
-def statements(duplicates: Iterable[Stored], standings: Mapping[int, Standing]) -> list[Statement]:
+def statements(duplicates: Sequence[Stored], standings: Mapping[int, Standing]) -> list[Statement]:
     """Split versions with one text by what must stay apart: their facts and their statuses."""
+    if len(duplicates) == 1 and not (alone := standings[duplicates[0].pk]).updates:
+        return [Statement([*duplicates], alone)]
     groups: dict[tuple[object, ...], Statement] = {}
     plain = []
     for version in sorted(duplicates, key=lambda version: version.position):
@@ -44,7 +46,7 @@ def statements(duplicates: Iterable[Stored], standings: Mapping[int, Standing]) 
     for statement in found:
         updates = {u.pk: u for version in statement.versions for u in standings[version.pk].updates}
         if updates:
-            statement.standing = replace(statement.standing, updates=tuple(updates.values()))
+            statement.standing = statement.standing._replace(updates=tuple(updates.values()))
     return found
 
 

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Row, Select, and_, bindparam, or_, select
 
@@ -45,8 +44,7 @@ Rank = tuple[int, int, str]
 """A version's number, time of storing and id."""
 
 
-@dataclass(frozen=True, slots=True)
-class Stored:
+class Stored(NamedTuple):
     """One version with its record. `content` is None once the record is forgotten."""
 
     pk: int
@@ -227,10 +225,9 @@ def _stored(row: Row[*tuple[Any, ...]]) -> Stored:
     content = None
     if text is not None:
         said: list[Any] = [text, occurred_at, topic, type, "private" if private else "workspace", project]
-        said += [decoded(tags), *middle, tuple(Link(*link) for link in decoded(links))]
+        said += [decoded(tags), *middle, tuple([Link(*link) for link in decoded(links)])]
         content = Content(*said)
-    identity: list[Any] = [*row[:_HEAD_COLUMNS], private, content]
-    return Stored(*identity)
+    return Stored._make((*row[:_HEAD_COLUMNS], private, content))
 
 
 def decoded(stored_list: str) -> tuple[Any, ...]:

@@ -17,7 +17,7 @@ _WORDS_IN_A_QUESTION = 6
 _USUAL_LENGTH = 20.0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Statistics:
     """Of the shared, current entries of one kind, whatever the filter."""
 
@@ -36,6 +36,7 @@ class Statistics:
     def mean_thread_length(self) -> float:
         return (self.length + _USUAL_LENGTH) / (self.threads + 1)
 
+    @cached_property
     def rarity(self) -> Floats:
         """BM25's inverse document frequency of each term."""
         return np.asarray(np.log1p((self.entries - self.holders + 0.5) / (self.holders + 0.5)))
@@ -46,7 +47,7 @@ class Statistics:
         No entry repeats most of a pasted paragraph, yet a dozen of its words are no coincidence.
         """
         words = np.array([term.share for term in question.terms])
-        weights = words * (1 + self.rarity())
+        weights = words * (1 + self.rarity)
         excess = max(1.0, math.sqrt(words.sum() / _WORDS_IN_A_QUESTION))
         return np.asarray(weights * excess / max(weights.sum(), 1e-9))
 
@@ -97,6 +98,16 @@ class Candidates:
     def coverage(self) -> Floats:
         """The share of the question that each entry answers to, from 0 to 1."""
         return np.asarray(np.minimum((self.answers_to * self.shares).sum(axis=1), 1))
+
+    @cached_property
+    def label_coverage(self) -> Floats:
+        """The share of the question that its topic, tags and fact key hold."""
+        return np.asarray((self.labelled * self.shares).sum(axis=1))
+
+    @cached_property
+    def strength(self) -> Floats:
+        """How well each entry answers, from 0 to about 1.5: its meaning and its words, or its words alone."""
+        return np.where(np.isnan(self.cosines), self.coverage, self.cosines + self.coverage / 2)
 
     @cached_property
     def window_coverage(self) -> Floats:

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from teamlore.search.arrays import Bools, Floats
+from teamlore.search.arrays import Bools
 from teamlore.search.candidates import Candidates
 from teamlore.search.terms import ASKS
 
@@ -28,19 +28,13 @@ _WORDS_TO_A_TOPIC = 5
 _OTHER_WORDS_TO_A_QUANTITY = 2
 
 
-def strength(found: Candidates) -> Floats:
-    """How well each entry answers, from 0 to about 1.5: its meaning and its words, or its words alone."""
-    return np.where(np.isnan(found.cosines), found.coverage, found.cosines + found.coverage / 2)
-
-
 def passing(found: Candidates) -> Bools:
     """The entries to return."""
     admitted = found.admitted & ~_lacks_the_number(found)
     clear = _clears_the_bar(found) & admitted
     if not clear.any():
         return clear
-    strengths = strength(found)
-    close = strengths >= _SHARE_OF_BEST_TO_JOIN * strengths[clear].max()
+    close = found.strength >= _SHARE_OF_BEST_TO_JOIN * found.strength[clear].max()
     joins = (clear & close) | (found.coverage >= COVERAGE_TO_JOIN) | _holds_an_identifier(found)
     if found.is_messages:
         # An answer often leaves its subject to the turns around it.
@@ -54,9 +48,9 @@ def _clears_the_bar(found: Candidates) -> Bools:
     meaning_bar, words_bar = (low + (high - low) * size for low, high in (_MEANING_BAR, _WORDS_BAR))
     bars = np.where(np.isnan(found.cosines), words_bar, meaning_bar) * (1 + _caution(found) * size)
     # A topic, tag or fact key says what the whole entry is about, so its words count twice.
-    on_topic = (found.labelled * found.shares).sum(axis=1) / 2
+    on_topic = found.label_coverage / 2
     clear = (
-        (strength(found) + on_topic >= bars)
+        (found.strength + on_topic >= bars)
         | (found.coverage >= _COVERAGE_ALONE)
         | _holds_an_identifier(found)
         | _is_on_a_named_topic(found)
@@ -77,9 +71,10 @@ def _is_on_a_named_topic(found: Candidates) -> Bools:
 
     The topic of a message only names its conversation.
     """
+    if found.is_messages or not found.labelled.any():
+        return np.zeros(len(found.keys), np.bool_)
     shares = np.array([term.share for term in found.question.terms])
-    named = (found.labelled * shares).sum(axis=1)
-    return np.asarray((named >= max(1, shares.sum() / _WORDS_TO_A_TOPIC)) & (not found.is_messages))
+    return np.asarray((found.labelled * shares).sum(axis=1) >= max(1, shares.sum() / _WORDS_TO_A_TOPIC))
 
 
 def _shares_only_a_quantity(found: Candidates) -> Bools:
@@ -95,6 +90,8 @@ def _shares_only_a_quantity(found: Candidates) -> Bools:
 
 def _holds_an_identifier(found: Candidates) -> Bools:
     identifiers = [term.is_identifier for term in found.question.terms]
+    if not any(identifiers):
+        return np.zeros(len(found.keys), np.bool_)
     return np.asarray((found.counts[:, identifiers] > 0).any(axis=1))
 
 
@@ -106,5 +103,5 @@ def _caution(found: Candidates) -> float:
     if found.by_named_author.any():
         return 0.0
     names = [term.is_name for term in found.question.terms]
-    names_a_stranger = not (found.answers_to[:, names] >= 1).any(axis=0).all()
+    names_a_stranger = any(names) and not (found.answers_to[:, names] >= 1).any(axis=0).all()
     return _STRICTER_FOR_MESSAGES * found.is_messages + _STRICTER_FOR_STRANGERS * names_a_stranger

@@ -17,7 +17,6 @@ from teamlore.search.pool import (
     Holders,
     Pool,
     best_positive,
-    counts_and_answers,
     holders_at,
     locate,
     seed_count,
@@ -29,6 +28,8 @@ from teamlore.search.terms import LABEL
 
 _COMPARED_EXACTLY = 400
 _TYPES = frozenset(get_args(RecordType))
+_STEPS = np.array(NEIGHBOURS)
+_MARGIN = np.full(max(NEIGHBOURS), -1)
 
 
 class _Held(NamedTuple):
@@ -47,17 +48,21 @@ class Lookup:
         self.table = table
         self.question = question
         self.vector = vector
-        self.held = [self._find(term) for term in question.terms]
+        found = table.postings.find([group for term in question.terms for group in self._sought(term)])
+        self.held = [
+            _Held(*itself, related.rows, labels.rows)
+            for itself, related, labels in zip(found[::3], found[1::3], found[2::3], strict=True)
+        ]
 
     @cached_property
     def likeness(self) -> NDArray[np.unsignedinteger]:
         assert self.vector is not None
         return self.table.vectors.agreements(self.vector, self.table.size)
 
-    def _find(self, term: Term) -> _Held:
+    def _sought(self, term: Term) -> tuple[list[str], list[str], list[str]]:
         postings = self.table.postings
-        related = postings.find_other_forms(term.text) if term.exact else postings.find_relatives(term.text)
-        return _Held(*postings.find(term.text), related, postings.find(LABEL + term.text)[0])
+        related = postings.other_forms(term.text) if term.exact else postings.relatives(term.text)
+        return [term.text], related, [LABEL + term.text]
 
 
 class Gathering:
@@ -86,10 +91,11 @@ class Gathering:
         rows, neighbours = self._with_neighbours(seeds)
         threads, thread_counts, thread_lengths = self._threads(rows)
         cosines = self._cosines(rows, vector)
-        counts, answers = counts_and_answers(self._holders, rows)
+        counts, answers = self._pool.counts_and_answers(rows)
         labelled = np.zeros(counts.shape, np.bool_)
         for column, held in enumerate(self._lookup.held):
-            labelled[locate(held.labelled, rows)[0], column] = True
+            if len(held.labelled):
+                labelled[locate(held.labelled, rows)[0], column] = True
         candidates = Candidates(
             question=self._question,
             statistics=self._pool.statistics,
@@ -100,7 +106,7 @@ class Gathering:
             counts=counts,
             answers_to=answers,
             labelled=labelled,
-            by_named_author=np.isin(table.ints("speaker")[rows], list(self._named_speakers)),
+            by_named_author=(table.ints("speaker")[rows, None] == list(self._named_speakers)).any(axis=1),
             lengths=table.ints("length")[rows].astype(np.float64),
             traits=table.ints("traits")[rows],
             occurred_at=table.ints("occurred_at")[rows],
@@ -173,21 +179,20 @@ class Gathering:
         is_seed = np.zeros(table.size, np.bool_)
         is_seed[seeds] = True
         places = np.flatnonzero(is_seed[line])
-        around = self._steps(line, places)
+        # A step off either end of the line lands in the margin, which is no thread.
+        threads = np.concatenate([table.ints("thread")[line], _MARGIN])
+        around = self._steps(threads, places)
         places = distinct(np.concatenate([places, around[around >= 0]]))
         places = places[keys[line[places]].argsort()]
         number = np.full(len(line) + 1, -1, np.int32)
         number[places] = np.arange(len(places))
-        return line[places], number[self._steps(line, places)].astype(np.int64)
+        return line[places], number[self._steps(threads, places)].astype(np.int64)
 
-    def _steps(self, line: Ints, places: Ints) -> Ints:
-        """The places in the line around each place, or -1 past the ends of its thread."""
-        threads = self._table.ints("thread")
-        around = places[:, None] + NEIGHBOURS
-        inside = np.clip(around, 0, max(len(line) - 1, 0))
-        return np.where(
-            (around == inside) & (threads[line[inside]] == threads[line[places], None]), around, -1
-        )
+    @staticmethod
+    def _steps(threads: Ints, places: Ints) -> Ints:
+        """The places in a line around each place, or -1 past the ends of its thread."""
+        around = places[:, None] + _STEPS
+        return np.where(threads[around] == threads[places, None], around, -1)
 
     def _threads(self, rows: Ints) -> tuple[Ints, Floats, Floats]:
         if not self._messages or not len(rows):

@@ -152,11 +152,9 @@ class _Filtered:
         return Gathering(self._lookup, self.view, messages=messages).gathered(limit, self._now)
 
     def holds(self, term: Term) -> bool:
-        postings, admitted = self._table.postings, self.view.admitted
-        return bool(
-            admitted[postings.find(term.text)[0]].any()
-            or admitted[postings.find_other_forms(term.text)].any()
-        )
+        postings = self._table.postings
+        (found,) = postings.find([[term.text, *postings.other_forms(term.text)]])
+        return bool(self.view.admitted[found.rows].any())
 
     def copies(self, keys: Sequence[int]) -> list[tuple[int, ...]]:
         table = self._table

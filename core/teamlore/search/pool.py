@@ -29,6 +29,9 @@ class Holders(NamedTuple):
     answers: Floats
 
 
+_NOBODY = Holders(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))
+
+
 def holders_among(term: Term, counts: NDArray[np.floating], named: Bools | None, visible: Bools) -> Holders:
     """From every row's count of a term, and the rows whose date, author or type the term names."""
     rows = np.flatnonzero((counts > 0 if named is None else (counts > 0) | named) & visible)
@@ -59,9 +62,7 @@ def seed_count(limit: int) -> int:
 
 def term_weights(question: Question, statistics: Statistics) -> Floats:
     """What each term counts for when candidates are chosen."""
-    return np.asarray(
-        statistics.rarity() * [term.weight * (3 if term.exact else 1) for term in question.terms]
-    )
+    return np.asarray(statistics.rarity * [term.weight * (3 if term.exact else 1) for term in question.terms])
 
 
 def is_varied(groups: Ints, count: int) -> bool:
@@ -105,9 +106,19 @@ class Pool:
     admitted: Bools
 
     @cached_property
+    def _held(self) -> Holders:
+        """The holders of every term, term after term."""
+        return Holders._make(map(np.concatenate, zip(_NOBODY, *self.holders, strict=True)))
+
+    @cached_property
+    def _sizes(self) -> Ints:
+        """How many of them each term has."""
+        return np.array([len(holders.rows) for holders in self.holders], np.int64)
+
+    @cached_property
     def _answering(self) -> tuple[Ints, Ints]:
-        """The rows that answer to any term, and the place among them of each holder, term after term."""
-        held = np.concatenate([np.zeros(0, np.int64), *(holders.rows for holders in self.holders)])
+        """The rows that answer to any term, and the place among them of each holder."""
+        held = self._held.rows
         is_held = np.zeros(len(self.keys), np.bool_)
         is_held[held] = True
         rows = np.flatnonzero(is_held)
@@ -118,14 +129,23 @@ class Pool:
     @cached_property
     def _coverage(self) -> Floats:
         """The share of the question that each of those rows answers to."""
-        shares = zip(self.holders, self.statistics.shares(self.question), strict=True)
-        return self._summed([share * holders.answers for holders, share in shares])
+        return self._summed(self.statistics.shares(self.question), self._held.answers)
 
-    def _summed(self, values: Sequence[Floats]) -> Floats:
-        """For each answering row, the sum of a value for each term's holders. 0 unless it is admitted."""
+    def _summed(self, weights: Floats, values: Floats) -> Floats:
+        """For each answering row, its holders' values by their terms' weights. 0 unless it is admitted."""
         rows, places = self._answering
-        sums = np.bincount(places, np.concatenate([np.zeros(0), *values]), len(rows))
+        sums = np.bincount(places, weights.repeat(self._sizes) * values, len(rows))
         return np.asarray(sums * self.admitted[rows], np.float64)
+
+    def counts_and_answers(self, rows: Ints) -> tuple[Floats, Floats]:
+        """These distinct rows by terms."""
+        held, places = self._held, np.full(len(self.keys), -1, np.int32)
+        places[rows] = np.arange(len(rows))
+        found = np.flatnonzero(places[held.rows] >= 0)
+        cells = places[held.rows[found]], self._sizes.cumsum().searchsorted(found, "right")
+        counts, answers = np.zeros((2, len(rows), len(self.holders)))
+        counts[cells], answers[cells] = held.counts[found], held.answers[found]
+        return counts, answers
 
     def seeds(self, count: int) -> Ints:
         """The best rows by words, and the newest of the near matches if the question asks for the latest."""
@@ -153,13 +173,11 @@ class Pool:
         return rows[best_distinct(self.keys[rows], self.groups[rows], scores, count)]
 
     def _best_by_words(self, count: int) -> Ints:
-        parts = []
-        for holders, weight in zip(self.holders, term_weights(self.question, self.statistics), strict=True):
-            counts = np.maximum(holders.counts, holders.answers)
-            lengths = self.lengths[holders.rows] / self.statistics.mean_length
-            parts.append(weight * saturate(counts, lengths))
-        rows = self._answering[0]
-        return rows[best_positive(self.keys[rows], self.groups[rows], self._summed(parts), count)]
+        held, rows = self._held, self._answering[0]
+        lengths = self.lengths[held.rows] / self.statistics.mean_length
+        worth = saturate(np.maximum(held.counts, held.answers), lengths)
+        scores = self._summed(term_weights(self.question, self.statistics), worth)
+        return rows[best_positive(self.keys[rows], self.groups[rows], scores, count)]
 
     def _latest_matches(self) -> Ints:
         """Among hundreds of like entries, the newest need not be one of the best by words or meaning."""
@@ -167,15 +185,6 @@ class Pool:
             return np.zeros(0, np.int64)
         rows = self.near_matches()
         return self.best_of(rows, self.occurred_at[rows], _LATEST_SEEDS)
-
-
-def counts_and_answers(holders: Sequence[Holders], rows: Ints) -> tuple[Floats, Floats]:
-    """Rows by terms."""
-    counts, answers = np.zeros((2, len(rows), len(holders)))
-    for column, held in enumerate(holders):
-        found, places = locate(held.rows, rows)
-        counts[found, column], answers[found, column] = held.counts[places], held.answers[places]
-    return counts, answers
 
 
 def locate(ordered: Ints, values: Ints) -> tuple[Ints, Ints]:

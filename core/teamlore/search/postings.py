@@ -16,6 +16,16 @@ from teamlore.search.segment import Segment, term_numbers
 _FULL = 4_000_000
 
 
+class Found(NamedTuple):
+    """Rows, and how often each holds the term."""
+
+    rows: Ints
+    counts: NDArray[np.uint8]
+
+
+_NOWHERE = Found(np.zeros(0, np.int64), np.zeros(0, np.uint8))
+
+
 class _Run(NamedTuple):
     numbers: Ints
     """Of its terms, in order."""
@@ -47,37 +57,29 @@ class Postings:
         if _size(self._new) >= _FULL:
             self._settle()
 
-    def find(self, term: str) -> tuple[Ints, NDArray[np.uint8]]:
-        """The rows that hold a term, in order, and how often each does."""
-        spans = self._spans([term])
-        counts = [np.zeros(0, np.uint8), *(run.counts[span] for run, span in spans)]
-        return _rows(spans), np.concatenate(counts)
-
-    def find_relatives(self, word: str) -> Ints:
-        """The rows with a relative of this word."""
-        return _rows(self._spans(relatives_among(word, self._by_root.get(word[:ROOT], ()))))
-
-    def find_other_forms(self, identifier: str) -> Ints:
-        """The rows with another form of this hash or version."""
-        others = self._by_short_form.get(short_form(identifier), ())
-        return _rows(self._spans([other for other in others if is_other_form(identifier, other)]))
-
-    def _spans(self, terms: Sequence[str]) -> list[tuple[_Run, slice]]:
-        if not terms:
-            return []
+    def find(self, groups: Sequence[Sequence[str]]) -> list[Found]:
+        """For each group of terms, the rows that hold them. Those of a single term are in order."""
         if self._new:
             self._settle()
-        numbers = term_numbers(terms)
-        return [
-            (run, slice(run.starts[first], run.starts[past]))
-            for run in self._runs
-            for first, past in zip(
-                run.numbers.searchsorted(numbers).tolist(),
-                run.numbers.searchsorted(numbers, "right").tolist(),
-                strict=True,
-            )
-            if past > first
-        ]
+        numbers = term_numbers([term for terms in groups for term in terms])
+        group_of = [group for group, terms in enumerate(groups) for _ in terms]
+        spans: list[list[tuple[_Run, slice]]] = [[] for _ in groups]
+        for run in self._runs:
+            firsts = run.starts[run.numbers.searchsorted(numbers)].tolist()
+            pasts = run.starts[run.numbers.searchsorted(numbers, "right")].tolist()
+            for group, first, past in zip(group_of, firsts, pasts, strict=True):
+                if past > first:
+                    spans[group].append((run, slice(first, past)))
+        return [_joined(each) if each else _NOWHERE for each in spans]
+
+    def relatives(self, word: str) -> list[str]:
+        """The terms that are relatives of this word."""
+        return relatives_among(word, self._by_root.get(word[:ROOT], ()))
+
+    def other_forms(self, identifier: str) -> list[str]:
+        """The terms that are other forms of this hash or version."""
+        others = self._by_short_form.get(short_form(identifier), ())
+        return [other for other in others if is_other_form(identifier, other)]
 
     def _settle(self) -> None:
         merging, self._new = self._new, []
@@ -115,5 +117,6 @@ def _size(runs: Sequence[_Run]) -> int:
     return sum(len(run.rows) for run in runs)
 
 
-def _rows(spans: Sequence[tuple[_Run, slice]]) -> Ints:
-    return np.concatenate([np.zeros(0, np.int64), *(run.rows[span] for run, span in spans)])
+def _joined(spans: Sequence[tuple[_Run, slice]]) -> Found:
+    rows = np.concatenate([run.rows[span] for run, span in spans], dtype=np.int64)
+    return Found(rows, np.concatenate([run.counts[span] for run, span in spans]))

@@ -66,7 +66,7 @@ def score(found: Candidates, weights: Weights) -> Floats:
     for name, weight in weights.sets[weight_set(found)].items():
         sums += weight * SIGNALS[name](measures)
     behind = np.clip((sums[passing].max() - sums) / _SPREAD, 0, 500)
-    top = math.tanh(1.5 * floor.strength(found)[passing].max())
+    top = math.tanh(1.5 * found.strength[passing].max())
     return np.where(passing, top * np.exp(-behind), 0.0)
 
 

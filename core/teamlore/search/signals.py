@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from teamlore.search import floor, terms
+from teamlore.search import terms
 from teamlore.search.arrays import Floats
 from teamlore.search.candidates import Candidates
 from teamlore.search.dates import DAY, within
@@ -36,7 +36,7 @@ class Measures:
 
     @cached_property
     def term_weights(self) -> Floats:
-        return np.asarray(self.found.statistics.rarity() * [term.weight for term in self.question.terms])
+        return np.asarray(self.found.statistics.rarity * [term.weight for term in self.question.terms])
 
     @cached_property
     def words(self) -> Floats:
@@ -116,6 +116,8 @@ def exact(m: Measures) -> Floats:
     A commonplace number or a decimal counts only as far as the rest of the question matches too.
     """
     found = m.found
+    if not any(term.exact for term in m.question.terms):
+        return np.zeros(len(found.keys))
     held = np.minimum(found.counts, 1) * [term.exact for term in m.question.terms]
     stands_alone = [t.is_identifier and not (t.is_quantity and "." in t.text) for t in m.question.terms]
     particular = np.where(stands_alone, 1, found.coverage[:, None] ** 2)
@@ -127,7 +129,7 @@ def exact(m: Measures) -> Floats:
 @_signal
 def label(m: Measures) -> Floats:
     """The share of the question that its topic, tags and fact key hold."""
-    return np.asarray((m.found.labelled * m.found.shares).sum(axis=1))
+    return m.found.label_coverage
 
 
 @_signal
@@ -264,7 +266,7 @@ def latest(m: Measures) -> Floats:
     found = m.found
     values = np.zeros(len(found.keys))
     if m.question.asks_latest:
-        strengths = floor.strength(found) * found.admitted
+        strengths = found.strength * found.admitted
         near = found.admitted & (strengths >= NEAR_MATCH * strengths.max())
         values[near] = 1 / (1 + np.unique(-found.occurred_at[near], return_inverse=True)[1])
     return values
@@ -278,7 +280,7 @@ def confidence(m: Measures) -> Floats:
 
 def stated_confidence(confidences: Floats) -> Floats:
     """An author who gives none is taken to be fairly sure."""
-    return np.nan_to_num(confidences, nan=0.7)
+    return np.where(np.isnan(confidences), 0.7, confidences)
 
 
 def _scaled(scores: Floats) -> Floats:

@@ -56,7 +56,10 @@ class SqliteBackend:
         self._inode = self._path.stat().st_ino
         self._identity = digest(f"{self._inode}:{self._path.resolve()}").hex()
         self._key = key or key_of(self._path)
-        self.engine = engine_for(self._key, creator=self._connect, poolclass=QueuePool, max_overflow=-1)
+        # The connection that was used last has the most pages and statements in its caches.
+        self.engine = engine_for(
+            self._key, creator=self._connect, poolclass=QueuePool, max_overflow=-1, pool_use_lifo=True
+        )
 
     def _connect(self) -> sqlite3.Connection:
         # A file that took this one's place may have another key, and would seem damaged.

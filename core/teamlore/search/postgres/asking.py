@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teamlore.search.arrays import Bools, Ints, distinct
+from teamlore.search.arrays import Bools, Floats, Ints, distinct
 from teamlore.search.candidates import Statistics
 from teamlore.search.forms import LONGEST_WORD, ROOT, is_other_form, is_relative, short_form
 from teamlore.search.pool import RELATIVE_COUNT, Holders, holders_among, locate, name_words, type_named
@@ -98,6 +98,13 @@ class Asking:
                 held, rows = locate(keys, holders.rows)
             found.append(Holders(rows, holders.counts[held], holders.answers[held]))
         return found
+
+    def counts_and_answers(self, keys: Ints) -> tuple[Floats, Floats]:
+        """Keys by terms."""
+        counts, answers = np.zeros((2, len(keys), len(self.holders)))
+        for column, held in enumerate(self.holders_in(keys)):
+            counts[held.rows, column], answers[held.rows, column] = held.counts, held.answers
+        return counts, answers
 
     def labelled(self, keys: Ints) -> Bools:
         """Keys by terms."""

@@ -9,7 +9,7 @@ from teamlore.contract.fields import MESSAGE
 from teamlore.search.answering import Gathered
 from teamlore.search.arrays import Floats, Ints, distinct
 from teamlore.search.candidates import NEIGHBOURS, Candidates
-from teamlore.search.pool import counts_and_answers, seed_count
+from teamlore.search.pool import seed_count
 from teamlore.search.postgres.asking import Asking
 from teamlore.search.postgres.by_meaning import Meaning
 from teamlore.search.postgres.by_words import read_pool
@@ -37,7 +37,7 @@ def gather(asking: Asking, meaning: Meaning | None, limit: int) -> Gathered:
         keys, neighbours = _with_neighbours(scope, keys)
 
     columns = details.of(keys)
-    counts, answers = counts_and_answers(asking.holders, keys)
+    counts, answers = asking.counts_and_answers(keys)
     cosines = meaning.cosines(keys, asking.speakers) if meaning else np.full((len(keys), 1), np.nan)
     threads, thread_counts, thread_lengths = _threads(asking, columns["thread"])
     candidates = Candidates(
