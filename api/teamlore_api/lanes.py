@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 _WRITES = {operation.name for operation in OPERATIONS if issubclass(operation.request, WriteRequest)}
 _WRITERS = 100
-_READS_AT_ONCE = 3
+_READS_AT_ONCE = 4
 """One has the interpreter, while the others are in the model or wait for the database."""
 _SLICE = 0.25
 """Seconds."""

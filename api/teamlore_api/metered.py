@@ -23,7 +23,7 @@ class MeteredStore(LocalStore):
     """The `Transport` for one request."""
 
     def __init__(self, services: Services, identity: Identity, caller: Caller) -> None:
-        super().__init__(services.installation, identity)
+        super().__init__(services.installation, identity, caller)
         self._services = services
         self._who = f"{caller.workspace_id} {caller.id}"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from teamlore.access.callers import Caller, Identity, no_such_workspace
+from teamlore.access.callers import Caller, Identity, SignedIn, no_such_workspace
 from teamlore.access.context import Context, WriteContext, reading, writing
 from teamlore.access.people import Change
 from teamlore.access.roles import require
@@ -94,34 +94,50 @@ class Installation:
 
     @contextmanager
     def searching(
-        self, identity: Identity, operation: str, workspace: str | None = None, query: str | None = None
+        self,
+        identity: Identity,
+        operation: str,
+        workspace: str | None = None,
+        query: str | None = None,
+        arrived_as: Caller | None = None,
     ) -> Iterator[tuple[Context, "Searcher"]]:
-        """Read, on the terms of `reading`, with a search that has caught up. Meaning needs a `query`."""
+        """Read, on the terms of `reading`, with a search that has caught up. Meaning needs a `query`.
+
+        `arrived_as` is the caller as a server found it, before the request waited for its turn.
+        """
         from teamlore.search.service import Question
 
         search = self.search()
+        # Most often nothing was written since the last search, and then one transaction is enough.
+        guess = None if isinstance(identity, SignedIn) else search.last_state(identity.workspace_id)
+        before = guess or self._state_for(identity, operation, workspace)
+        arrival = _state(arrived_as) if arrived_as else None
+        question = search.ask(query) if query else Question()
+        while True:
+            search.prepare(before, question, arrival, background=self.background is not False)
+            with (
+                stage("wait"),
+                search.exclusive(before),
+                stage("authorise"),
+                self.reading(identity, operation, workspace if guess else before.workspace_id) as context,
+            ):
+                state = _state(context.caller)
+                if guess is None or (guess.epoch, guess.last_event) == (state.epoch, state.last_event):
+                    with stage("catch_up"):
+                        searcher = search.searcher(context.connection, state, question)
+                    yield context, searcher
+                    return
+            before, guess = state, None
+
+    def _state_for(self, identity: Identity, operation: str, workspace: str | None) -> "State":
         with stage("authorise"), self.reading(identity, operation, workspace) as context:
-            before = _state(context)
-        question = Question()
-        if query:
-            with stage("embed"):
-                question = search.prepare(before, query, background=self.background is not False)
-        with (
-            stage("wait"),
-            search.exclusive(before),
-            self.reading(identity, operation, before.workspace_id) as context,
-        ):
-            with stage("catch_up"):
-                searcher = search.searcher(context.connection, _state(context), question)
-            yield context, searcher
+            return _state(context.caller)
 
     def reindex(
         self, identity: Identity, progress: Callable[[int, int], None], *, prune: bool
     ) -> ReindexResult:
         """Bring the search of the caller's workspace up to date, now."""
-        with self.reading(identity, "recall") as context:
-            state = _state(context)
-        return self.search().reindex(state, progress, prune=prune)
+        return self.search().reindex(self._state_for(identity, "recall", None), progress, prune=prune)
 
     @contextmanager
     def writing(
@@ -160,10 +176,9 @@ class Installation:
         self.database.close()
 
 
-def _state(context: Context) -> "State":
+def _state(caller: Caller) -> "State":
     from teamlore.search.service import State
 
-    caller = context.caller
     return State(caller.workspace_id, caller.epoch, caller.last_event, caller.last_vector)
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import Protocol, cast
 
-from teamlore.access.callers import Identity, Trusted, no_such_workspace
+from teamlore.access.callers import Caller, Identity, Trusted, no_such_workspace
 from teamlore.access.context import Context, WriteContext
 from teamlore.access.identities import local_identity
 from teamlore.access.workspaces import administrator_of, find_workspace
@@ -43,9 +43,12 @@ class Closable(Protocol):
 class LocalStore:
     """The `Transport` for one caller of an open store."""
 
-    def __init__(self, installation: Installation, identity: Identity) -> None:
+    def __init__(
+        self, installation: Installation, identity: Identity, arrived_as: Caller | None = None
+    ) -> None:
         self._installation = installation
         self._identity = identity
+        self._arrived_as = arrived_as
 
     def call(self, operation: Operation[RequestT, ResultT], request: RequestT) -> ResultT:
         name, workspace = operation.name, request.workspace_id
@@ -114,7 +117,9 @@ class LocalStore:
             from teamlore.enrichment.reranking import reranked_recall
 
             return reranked_recall(self._installation, identity, request)
-        searching = self._installation.searching(identity, "recall", workspace, request.query)
+        searching = self._installation.searching(
+            identity, "recall", workspace, request.query, self._arrived_as
+        )
         with searching as (context, searcher), stage("present"):
             result = recall(context, request, searcher)
         self._installation.uses.note(context, request, result)

@@ -3,12 +3,15 @@
 import gc
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import pytest
 from sqlalchemy import func, select, update
 
+from teamlore import TeamloreError
+from teamlore.local import LocalStore
+from teamlore.sdk import memory_over
 from teamlore.search import answering, service
 from teamlore.search.backlog import Backlog
 from teamlore.search.follower import Follower
@@ -168,6 +171,45 @@ def test_recalls_do_not_take_turns_to_wait_for_a_long_write(word_model, database
     assert all(texts(result) == ["cache"] and "words only: 1" in result.notes[0] for result in results)
     assert len(attempts) < 4
     assert memory.recall("cache").notes == []
+
+
+@pytest.mark.parametrize("written_before_arrival", [False, True])
+def test_a_queued_recall_waits_only_for_what_was_written_before_it_arrived(
+    word_model, planner, written_before_arrival, monkeypatch
+):
+    planner.add("cache old")
+    planner.recall("cache")
+    store = planner._transport()
+    installation, identity = store._installation, store._identity
+    early = installation.caller(identity)
+    planner.add("cache new")
+    arrived_as = installation.caller(identity) if written_before_arrival else early
+    queued = memory_over(LocalStore(installation, identity, arrived_as))
+
+    began, may_end, embed = threading.Event(), threading.Event(), word_model.embed_documents
+    monkeypatch.setattr(
+        word_model, "embed_documents", lambda texts: began.set() or (may_end.wait(30) and embed(texts))
+    )
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(planner.recall, "cache")
+        assert began.wait(30)
+        second = pool.submit(queued.recall, "cache")
+        wait([second], 0.3 if written_before_arrival else 30)
+        may_end.set()
+
+    assert texts(first.result()) == texts(second.result()) == ["cache new", "cache old"]
+    assert first.result().notes == []
+    assert any("words only: 1" in note for note in second.result().notes) != written_before_arrival
+
+
+def test_a_revocation_holds_from_the_next_recall_of_a_process_that_has_searched(admin, planner):
+    planner.add("cache")
+    assert [planner.recall("cache").matched for _ in range(2)] == [1, 1]
+
+    admin.revoke_agent("planner")
+
+    with pytest.raises(TeamloreError, match="was revoked"):
+        planner.recall("cache")
 
 
 def test_a_recall_answers_from_one_moment_and_on_postgresql_waits_for_no_other(

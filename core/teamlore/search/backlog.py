@@ -67,6 +67,10 @@ class Backlog:
         self._done_through = 0
         self._clear_at_event = -1
 
+    def is_in_hand(self, since_event: int) -> bool:
+        """Whether all that waits was written after that event, and another thread is embedding now."""
+        return since_event <= self._clear_at_event and self._working.locked()
+
     def waiting(self, last_event: int, limit: int) -> list[int]:
         """The oldest waiting versions. It asks the store only if `last_event` has moved."""
         if last_event <= self._clear_at_event:
@@ -86,8 +90,12 @@ class Backlog:
                 # Keys grow in commit order within a workspace, so nothing can appear behind this mark.
                 self._done_through = keys[0] - 1 if keys else self._newest(connection)
         if not keys:
-            self._clear_at_event = last_event
+            self.mark_clear(last_event)
         return keys
+
+    def mark_clear(self, event: int) -> None:
+        """Note that everything written up to that event has its vector."""
+        self._clear_at_event = max(self._clear_at_event, event)
 
     def _first_mark(self, connection: Connection) -> int:
         """Found in the narrow indexes alone. The query that goes on from it reads whole rows."""

@@ -26,6 +26,7 @@ from teamlore.search.kept import SEGMENT, KeptSegments
 from teamlore.search.model_source import model_source
 from teamlore.search.ranker import load_weights
 from teamlore.search.searcher import Searcher
+from teamlore.stages import stage
 from teamlore.store.database import BRIEFLY, Database, batches
 from teamlore.store.ids import new_id
 from teamlore.store.tables import workspaces
@@ -126,27 +127,46 @@ class SearchService:
         self._followers: dict[str, Follower] = {}
         self._backlogs: dict[str, Backlog] = {}
         self._kept_at: dict[str, int] = {}
+        self._searched: dict[str, State] = {}
         self._swept_at = time.monotonic()
         self._stopping = threading.Event()
         self._worker: threading.Thread | None = None
 
-    def prepare(self, state: State, query: str, *, background: bool) -> Question:
-        """Embed a small backlog and the query. A large one is left, or with `background` begun."""
+    def last_state(self, workspace_id: str | None) -> State | None:
+        """The workspace as this process's last search found it."""
+        return self._searched.get(workspace_id or "")
+
+    @stage("embed")
+    def ask(self, query: str) -> Question:
+        """Embed the query. Before `prepare`, it is done while another thread embeds the backlog."""
         embedder = self._source.get(_DOWNLOAD_PATIENCE)
         if embedder is None:
             return Question(why_no_model=self._source.why_not)
-        # First, so that it is done while another thread embeds the backlog, and not after waiting for that.
-        question = Question(embedder.embed_query(query), embedder.identity)
+        return Question(embedder.embed_query(query), embedder.identity)
+
+    def prepare(self, state: State, question: Question, arrival: State | None, *, background: bool) -> None:
+        """For a question with a vector, embed a small backlog. With `background`, begin a large one.
+
+        What was written after the question's `arrival` is not waited for, if another thread has it in hand.
+        """
+        embedder = question.model and self._source.get(0)
+        if not embedder:
+            return
         backlog = self._backlog(state, embedder)
+        if not (arrival and arrival.epoch == state.epoch and backlog.is_in_hand(arrival.last_event)):
+            self._clear(backlog, state, background=background)
+
+    @stage("embed")
+    def _clear(self, backlog: Backlog, state: State, *, background: bool) -> None:
         waiting = backlog.waiting(state.last_event, _SMALL_BACKLOG + 1)
         if len(waiting) <= _SMALL_BACKLOG:
             # A store that is busy or cannot be written must still answer. The reply then has a caveat.
             with suppress(TeamloreError):
                 for keys in batches(waiting, BATCH):
                     backlog.embed(keys, 4 * BRIEFLY)
+                backlog.mark_clear(state.last_event)
         elif background:
             self.start_worker()
-        return question
 
     @contextmanager
     def exclusive(self, state: State) -> Iterator[None]:
@@ -169,6 +189,8 @@ class SearchService:
         workspace_id, epoch, last_event, last_vector = state
         if time.monotonic() - self._swept_at >= _SWEEP_SECONDS:
             self._drop_void(connection)
+        with self._guard:
+            self._searched[workspace_id] = state
         if self._in_database:
             # Imported late, as its driver would add a tenth of a second to every start on SQLite.
             from teamlore.search.postgres.index import DatabaseIndex
@@ -290,4 +312,5 @@ class SearchService:
             self._swept_at = time.monotonic()
             self._followers = {id: f for id, f in self._followers.items() if f.epoch == epochs.get(id)}
             self._backlogs = {id: b for id, b in self._backlogs.items() if b.epoch == epochs.get(id)}
+            self._searched = {id: s for id, s in self._searched.items() if s.epoch == epochs.get(id)}
         return states
