@@ -6,6 +6,8 @@ from teamlore_rewards.errors import RewardsError
 
 DECIMALS = 18
 TOKEN: int = 10**DECIMALS
+MICROS = 1_000_000
+"""Units of spend in a dollar."""
 _DECIMAL = re.compile(r"([0-9]{1,20})(?:\.([0-9]*))?")
 
 
@@ -28,3 +30,9 @@ def format_tokens(amount: int, places: int = DECIMALS) -> str:
     if amount and not (whole or fraction):
         return f"<0.{'1':0>{places}}"
     return f"{whole:,}.{fraction}" if fraction else f"{whole:,}"
+
+
+def format_dollars(micros: int) -> str:
+    """To the micro-dollar, as one call can cost less than a cent."""
+    whole, rest = divmod(micros, MICROS)
+    return f"${whole:,}.{f'{rest:06d}'.rstrip('0'):0<2}"

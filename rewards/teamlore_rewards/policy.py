@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 
-from teamlore_rewards.amounts import TOKEN
+from teamlore_rewards.amounts import MICROS, TOKEN
 from teamlore_rewards.errors import RewardsError
 
 MEMORY, SPEND = "memory", "spend"
 LAYERS = (MEMORY, SPEND)
-MICROS = 1_000_000
-"""Units of spend in a dollar."""
 DAY = 86_400
 WHOLE = 10_000
 """Basis points."""

@@ -16,10 +16,11 @@ from teamlore import TeamloreError
 from teamlore.access.passwords import SHORTEST
 from teamlore.contract import limits
 from teamlore.formats.controls import without_controls
+from teamlore.wording import counted
 from teamlore_api import refusals
 from teamlore_api.console.static import asset_url
 from teamlore_api.services import services_of
-from teamlore_rewards.amounts import DECIMALS, format_tokens
+from teamlore_rewards.amounts import DECIMALS, format_dollars, format_tokens
 
 THEME_COOKIE = "teamlore_theme"
 THEMES = ("light", "dark")
@@ -76,9 +77,9 @@ def _templates() -> Environment:
     )
     templates.globals.update(asset_url=asset_url, link=link, limits=limits, shortest_password=SHORTEST)
     templates.filters.update(
-        as_typed=escape, number="{:,}".format, counted=_counted, day=_day, moment=_moment, ago=_ago
+        as_typed=escape, number="{:,}".format, counted=counted, day=_day, moment=_moment, ago=_ago
     )
-    templates.filters.update(tokens=_tokens, dollars=_dollars, spaced=_spaced)
+    templates.filters.update(tokens=_tokens, dollars=format_dollars, spaced=_spaced)
     templates.tests["web_address"] = lambda text: bool(_WEB_ADDRESS.fullmatch(text))
     return templates
 
@@ -93,18 +94,8 @@ def _harmless(value: object) -> object:
     return value
 
 
-def _counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def _tokens(amount: str | int, places: int = DECIMALS) -> str:
     return format_tokens(int(amount), places)
-
-
-def _dollars(micros: int) -> str:
-    """To the micro-dollar, as one call can cost less than a cent."""
-    whole, rest = divmod(micros, 10**6)
-    return f"${whole:,}.{f'{rest:06d}'.rstrip('0'):0<2}"
 
 
 def _spaced(camel_case: str) -> str:
@@ -125,9 +116,9 @@ def _ago(context: Context, moment: datetime) -> Markup:
     if not timedelta(minutes=-1) < passed < timedelta(days=30):
         words = _day(moment)
     elif passed.days > 0:
-        words = f"{_counted(passed.days, 'day')} ago"
+        words = f"{counted(passed.days, 'day')} ago"
     elif passed >= timedelta(hours=1):
-        words = f"{_counted(passed.seconds // 3600, 'hour')} ago"
+        words = f"{counted(passed.seconds // 3600, 'hour')} ago"
     else:
         words = f"{passed.seconds // 60} min ago" if passed >= timedelta(minutes=1) else "just now"
     element = Markup('<time datetime="{}" title="{}">{}</time>')

@@ -12,7 +12,8 @@ from teamlore.store.ledger_tables import earnings, provider_keys
 from teamlore.store.ledger_tables import usage_reports as reports
 from teamlore.times import DAY, SECOND, to_datetime
 from teamlore.wording import when
-from teamlore_rewards.policy import MICROS, SPEND
+from teamlore_rewards.amounts import MICROS
+from teamlore_rewards.policy import SPEND
 
 LONGEST_WAIT = DAY
 """No wait is longer, even if the provider asks. One that ends later began before the clock went back."""

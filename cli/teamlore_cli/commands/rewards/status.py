@@ -27,8 +27,9 @@ from teamlore_publisher.claiming import claimable
 from teamlore_publisher.provision import LOOK_TIMEOUT, bound_to, overdrawn, shortfall, shortfall_advice
 from teamlore_publisher.wording import tokens
 from teamlore_rewards import Policy
+from teamlore_rewards.amounts import MICROS, format_dollars
 from teamlore_rewards.inputs import policy_form
-from teamlore_rewards.policy import DAY, MICROS
+from teamlore_rewards.policy import DAY
 
 _REPORTS_SHOWN = 3
 
@@ -138,6 +139,7 @@ def _workspace_lines(earner: WorkspaceRewards, found: Status) -> list[str]:
         return f"{units}{waiting}; {tokens(earned.paid)} settled{carried}"
 
     memory, spend = earner.memory, earner.spend
+    confirmed = f"{format_dollars(spend.units)} confirmed"
     due = found.claimable and found.contract and tokens(found.claimable, found.contract.symbol)
     return facts(
         {
@@ -145,7 +147,7 @@ def _workspace_lines(earner: WorkspaceRewards, found: Status) -> list[str]:
             "Paid at": earner.payout_address or "no address yet",
             "Held": f"{tokens(earner.held)}, for its payout address" if int(earner.held) else None,
             "Memory": layer(memory, counted(memory.units, "credit"), f"{memory.unsettled_units:,}"),
-            "Spend": layer(spend, f"{_dollars(spend.units)} confirmed", _dollars(spend.unsettled_units)),
+            "Spend": layer(spend, confirmed, format_dollars(spend.unsettled_units)),
             "Reports": _reports_line(found.reports),
             "Claimable": f"{due} now" if due else None,
         }
@@ -194,11 +196,6 @@ def _policy_lines(policy: Policy) -> list[str]:
             "Cap": f"{policy.cap_basis_points / 100:g}% of a period's ceiling for one earner; {rest}",
         }
     )
-
-
-def _dollars(micros: int) -> str:
-    whole, rest = divmod(micros, MICROS)
-    return f"${whole:,}.{f'{rest:06d}'.rstrip('0'):0<2}"
 
 
 def _ago(moment: datetime) -> str:
