@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Literal
 
+from teamlore.formats.json_objects import without_repeats
 from teamlore.queries import as_query
 
 Dialect = Literal["openai", "anthropic"]
@@ -40,7 +41,7 @@ class Chat:
         """None if the body is not understood, or could not be written again with the same meaning."""
         with suppress(ValueError, RecursionError):
             request = json.loads(
-                body.decode(), object_pairs_hook=_distinct, parse_float=_finite, parse_constant=_finite
+                body.decode(), object_pairs_hook=without_repeats, parse_float=_finite, parse_constant=_finite
             )
             messages = request.get("messages") if isinstance(request, dict) else None
             known = isinstance(messages, list) and messages and all(map(_is_message, messages))
@@ -120,13 +121,6 @@ def _extended(content: Any, pack: str) -> Any:
     if isinstance(content, list):
         return [*content, {"type": "text", "text": pack}]
     return f"{content}\n\n{pack}" if content else pack
-
-
-def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        raise ValueError
-    return members
 
 
 def _finite(text: str) -> float:

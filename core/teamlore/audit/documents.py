@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from teamlore.durable import replacing
 from teamlore.errors import ErrorCode, TeamloreError
+from teamlore.formats.json_objects import without_repeats
 from teamlore.snapshots.signing import Signer, address_of, is_signed
 from teamlore.store.ids import canonical
 
@@ -102,7 +103,7 @@ def read_document(file: Path) -> Document:
         raise _not_ours(file, "it is too large")
     try:
         reader: TypeAdapter[Document] = TypeAdapter(Annotated[Document, Field(discriminator="format")])
-        return reader.validate_python(json.loads(raw, object_pairs_hook=_without_repeats))
+        return reader.validate_python(json.loads(raw, object_pairs_hook=without_repeats))
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"][1:]))[:80] or "format"
         raise _not_ours(file, f"{place} is missing, unknown or malformed") from None
@@ -135,13 +136,6 @@ def write_privately(file: Path, content: bytes) -> None:
             draft.write_bytes(content)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(file)) from None
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Or a person could read one text in the file, while the other is checked."""
-    if len(members := dict(pairs)) < len(pairs):
-        raise ValueError
-    return members
 
 
 def _not_ours(file: Path, why: str) -> TeamloreError:

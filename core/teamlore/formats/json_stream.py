@@ -6,12 +6,12 @@ the spelling of numbers, and half surrogate pairs, which they replace without a 
 
 import json
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, TextIO, cast
 
 from teamlore.contract import limits
 from teamlore.errors import TeamloreError
+from teamlore.formats.json_objects import RepeatedKeyError, without_repeats
 from teamlore.formats.refusals import invalid, oversize, quoted
 from teamlore.formats.source import ENTRY_CHARACTERS
 
@@ -30,17 +30,6 @@ _HINTS = {
 }
 
 
-class _RepeatedKeyError(Exception):
-    pass
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        raise _RepeatedKeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
-    return members
-
-
 def _integer(spelling: str) -> int | str:
     return int(spelling) if len(spelling) < 19 and spelling != "-0" else spelling
 
@@ -57,7 +46,7 @@ class JsonStream:
         self._text = text
         self._name = name
         self._decoder = json.JSONDecoder(
-            object_pairs_hook=_object, parse_float=str, parse_int=_integer, parse_constant=_constant
+            object_pairs_hook=without_repeats, parse_float=str, parse_int=_integer, parse_constant=_constant
         )
         self._buffer = ""
         self._at = 0
@@ -103,7 +92,7 @@ class JsonStream:
                 self._check_depth(error.pos)
                 self._advance(error.pos)
                 raise self._broken(error.msg) from None
-            except _RepeatedKeyError as error:
+            except RepeatedKeyError as error:
                 raise self._repeated(error.args[0]) from None
             except RecursionError:
                 self._check_depth(len(self._buffer))
@@ -117,7 +106,7 @@ class JsonStream:
         """The next object, if it is already in memory and wanted. Much quicker than `members`."""
         try:
             members, end = self._decoder.raw_decode(self._buffer, self._at)
-        except (json.JSONDecodeError, _RepeatedKeyError, RecursionError):
+        except (json.JSONDecodeError, RepeatedKeyError, RecursionError):
             return None
         if not wanted(members):
             return None

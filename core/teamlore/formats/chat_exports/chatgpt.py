@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from teamlore.formats.chat_exports import turns
-from teamlore.formats.chat_exports.turns import Conversation, Turn, elements, members, moment
+from teamlore.formats.chat_exports.turns import Conversation, Turn, elements, moment
+from teamlore.formats.json_objects import members
 from teamlore.formats.left_out import LeftOut
 from teamlore.formats.pieces import keyword
 

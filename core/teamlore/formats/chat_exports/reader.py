@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from teamlore.formats.chat_exports import chatgpt, claude_ai
-from teamlore.formats.chat_exports.turns import members
 from teamlore.formats.columns import field_of
 from teamlore.formats.json_lists import listed
+from teamlore.formats.json_objects import members
 from teamlore.formats.json_stream import JsonStream
 from teamlore.formats.left_out import LeftOut
 from teamlore.formats.peeking import first_record

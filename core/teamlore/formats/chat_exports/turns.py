@@ -91,11 +91,6 @@ def moment(value: Any) -> datetime | None:
     return time.replace(tzinfo=time.tzinfo or UTC) if time.year in _YEARS else None
 
 
-def members(value: Any) -> dict[str, Any]:
-    """The value if it is an object, and otherwise an empty one."""
-    return value if isinstance(value, dict) else {}
-
-
 def elements(value: Any) -> list[Any]:
     """The value if it is a list, and otherwise a list of what there is."""
     return value if isinstance(value, list) else [] if value in (None, "") else [value]

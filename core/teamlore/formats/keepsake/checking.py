@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from teamlore.errors import TeamloreError
+from teamlore.formats.json_objects import RepeatedKeyError, without_repeats
 from teamlore.formats.keepsake.cells import FORMAT, ROLES, UUID, Cell, is_timestamp, merkle_root, tidied
 from teamlore.formats.keepsake.contents import Contents
 from teamlore.formats.refusals import invalid, oversize, quoted
@@ -44,19 +45,14 @@ def require_format(name: str, stated: object) -> None:
 
 def parsed(text: str, name: str, what: str, *, brackets: int = _BRACKETS) -> Any:
     """Brackets are counted first, because as objects they take twenty times their size."""
-
-    def without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
-        # Parsers disagree on which of the two counts.
-        if len(found := dict(members)) < len(members):
-            raise damaged(name, f"{what} has an object that names a member twice")
-        return found
-
     if (count := text.count("[") + text.count("{")) > brackets:
         raise oversize(
             name, f"{what} has more than {brackets:,} brackets. Ask for it in smaller files", count, brackets
         )
     try:
         return json.loads(text, object_pairs_hook=without_repeats)
+    except RepeatedKeyError:
+        raise damaged(name, f"{what} has an object that names a member twice") from None
     except RecursionError:
         raise damaged(name, f"{what} is nested too deeply") from None
     except json.JSONDecodeError as error:

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from teamlore.formats.json_objects import members
 from teamlore.formats.messages import Message
 from teamlore.formats.transcripts.injected import Elements, inside
 from teamlore.formats.transcripts.parsing import (
@@ -15,7 +16,6 @@ from teamlore.formats.transcripts.parsing import (
     joined,
     mark,
     moment,
-    table,
     texts_in,
     word,
 )
@@ -51,7 +51,7 @@ class ClaudeCode(JsonParser):
         """Whether only this client would write the line."""
         kind = word(entry.get("type"))
         if kind in ("user", "assistant"):
-            return "content" in table(entry.get("message"))
+            return "content" in members(entry.get("message"))
         own_keys = ("parentUuid", "leafUuid", "isSnapshotUpdate", "operation")
         return kind in _BOOKKEEPING and (
             any(key in entry for key in own_keys) or ("-" in kind and "sessionId" in entry)
@@ -62,11 +62,11 @@ class ClaudeCode(JsonParser):
             if self.state.folder is None:
                 self.state.project = project_of(folder, self.path)
             self.state.folder = folder
-        kind, attachment = word(entry.get("type")), table(entry.get("attachment"))
+        kind, attachment = word(entry.get("type")), members(entry.get("attachment"))
         if any(entry.get(flag) is True for flag in _NOT_SAID):
             return []
         if kind in ("user", "assistant"):
-            message = table(entry.get("message"))
+            message = members(entry.get("message"))
             if isinstance(message.get("content"), str | list):
                 return self._reply(entry, message) if kind == "assistant" else self._prompt(entry, message)
             self.left_out.fault("a message without content", self.line)
@@ -81,7 +81,7 @@ class ClaudeCode(JsonParser):
         return []
 
     def _prompt(self, entry: Json, message: Json) -> list[Message]:
-        origin = table(entry.get("origin"))
+        origin = members(entry.get("origin"))
         if origin.get("kind") in _NOT_PROMPTS or "senderTaskId" in origin:
             return []
         return self._said(entry, "user", joined([_typed(text) for text in texts_in(message["content"])]))
@@ -126,7 +126,7 @@ class ClaudeCode(JsonParser):
             if not meta.is_file():
                 return None
             with meta.open(encoding="utf-8", errors="replace") as file:
-                return word(table(decoded(file.read(_META_BYTES))).get("agentType"))
+                return word(members(decoded(file.read(_META_BYTES))).get("agentType"))
         except OSError:
             return None
 

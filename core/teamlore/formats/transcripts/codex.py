@@ -4,6 +4,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from teamlore.formats.json_objects import members
 from teamlore.formats.messages import Message
 from teamlore.formats.transcripts.injected import Elements
 from teamlore.formats.transcripts.parsing import (
@@ -17,7 +18,6 @@ from teamlore.formats.transcripts.parsing import (
     joined,
     mark,
     moment,
-    table,
     texts_in,
     word,
 )
@@ -78,7 +78,7 @@ class Codex(JsonParser):
 
     def take(self, entry: Json) -> list[Message]:
         kind, time = word(entry.get("type")), moment(entry.get("timestamp"))
-        payload = table(entry.get("payload"))
+        payload = members(entry.get("payload"))
         if kind == "event_msg":
             return self._event(payload, time)
         if kind == "response_item":
@@ -103,7 +103,7 @@ class Codex(JsonParser):
         state.recent.clear()
         if state.conversation is None:
             state.conversation = id
-            if "subagent" in table(meta.get("source")):
+            if "subagent" in members(meta.get("source")):
                 name = word(meta.get("agent_role")) or word(meta.get("agent_nickname"))
                 state.subagent = f"subagent {name}" if name else "subagent"
             self._enter(meta)
@@ -120,7 +120,7 @@ class Codex(JsonParser):
             state.turn, state.count = turn, 0
 
     def _event(self, event: Json, time: datetime | None) -> list[Message]:
-        kind, item = event.get("type"), table(event.get("item"))
+        kind, item = event.get("type"), members(event.get("item"))
         if kind == "task_started":
             self._enter(event)
         elif kind == "task_complete":

@@ -8,6 +8,7 @@ from pathlib import Path
 from dateutil import parser as dates
 
 from teamlore.contract import limits
+from teamlore.formats.json_objects import members
 from teamlore.formats.messages import Message
 from teamlore.formats.transcripts.injected import Elements, inside
 from teamlore.formats.transcripts.parsing import (
@@ -21,7 +22,6 @@ from teamlore.formats.transcripts.parsing import (
     joined,
     mark,
     moment,
-    table,
     texts_in,
     word,
 )
@@ -85,10 +85,10 @@ class CursorLines(_Cursor, JsonParser):
     def claims(entry: Json) -> bool:
         """Whether only this client would write the line."""
         is_turn = entry.get("role") in ("user", "assistant") and "type" not in entry
-        return is_turn and "content" in table(entry.get("message"))
+        return is_turn and "content" in members(entry.get("message"))
 
     def take(self, entry: Json) -> list[Message]:
-        role, content = entry.get("role"), table(entry.get("message")).get("content")
+        role, content = entry.get("role"), members(entry.get("message")).get("content")
         if role not in ("user", "assistant"):
             if (kind := entry.get("type", role)) not in ("turn_ended", "tool", "system"):
                 self.left_out.unknown(kind)

@@ -8,12 +8,13 @@ from itertools import islice
 from teamlore.errors import TeamloreError
 from teamlore.formats.columns import folded
 from teamlore.formats.json_lists import listed
+from teamlore.formats.json_objects import members
 from teamlore.formats.json_stream import JsonStream
 from teamlore.formats.transcripts.claude_code import ClaudeCode
 from teamlore.formats.transcripts.codex import Codex
 from teamlore.formats.transcripts.cursor import CursorLines, CursorText
 from teamlore.formats.transcripts.lines import Line
-from teamlore.formats.transcripts.parsing import Json, Parser, decoded, table
+from teamlore.formats.transcripts.parsing import Json, Parser, decoded
 
 PARSERS: dict[str, type[Parser]] = {
     "claude-code": ClaudeCode,
@@ -45,9 +46,9 @@ def is_reformatted(head: str) -> bool:
     """Whether a file that `format_of` does not know is a transcript indented, fenced or made an array."""
     with suppress(TeamloreError):
         for _, entry in islice(listed(JsonStream(io.StringIO(head), "")), _ENTRIES):
-            if "text" in map(folded, table(entry)):
+            if "text" in map(folded, members(entry)):
                 return False
-            if _writer_of(table(entry)):
+            if _writer_of(members(entry)):
                 return True
     return False
 

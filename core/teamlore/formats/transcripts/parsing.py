@@ -154,11 +154,6 @@ def _is_crowded(text: str) -> bool:
     return len(text) > most and sum(map(text.count, ",[{")) > most
 
 
-def table(value: object) -> Json:
-    """The value if it is an object. No field of these formats is promised, so none is trusted."""
-    return value if isinstance(value, dict) else {}
-
-
 def word(value: object) -> str | None:
     """The value if it can serve as a name."""
     return without_controls(value[: limits.NAME]).strip() or None if isinstance(value, str) else None
