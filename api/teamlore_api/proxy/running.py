@@ -2,13 +2,13 @@
 
 import asyncio
 import socket
-import threading
 from collections.abc import Callable
 
 import uvicorn
 
 from teamlore import ErrorCode, Memory, TeamloreError
 from teamlore.origins import is_loopback
+from teamlore.threads import finishes
 from teamlore_api.listening import bound, server_of
 from teamlore_api.proxy.briefing import Briefer, log_failure
 from teamlore_api.proxy.generations import Reporter
@@ -31,7 +31,7 @@ def run_proxy(
             raise TeamloreError(
                 ErrorCode.VALIDATION, "--upstream is the proxy itself. Give the provider's URL."
             )
-        _for_at_most(_WARM_UP, lambda: _warm_up(memory))
+        finishes(lambda: _warm_up(memory), _WARM_UP)
         reporter = Reporter(memory)
         relay = Relay(upstream, Briefer(memory, max_tokens), reporter)
         server = server_of(relay, date_header=False, proxy_headers=False, lifespan="off")
@@ -40,7 +40,7 @@ def run_proxy(
             asyncio.run(_serve(server, listener, upstream))
         finally:
             reporter.close(_LAST_WORK)
-            _for_at_most(_LAST_WORK, memory.close)
+            finishes(memory.close, _LAST_WORK)
 
 
 async def _serve(server: uvicorn.Server, listener: socket.socket, upstream: Upstream) -> None:
@@ -56,9 +56,3 @@ def _warm_up(memory: Memory) -> None:
         memory.recall("ready", max_items=0)
     except Exception as error:
         log_failure("Memory cannot be used now. Calls go without a pack until it can.", error)
-
-
-def _for_at_most(seconds: float, work: Callable[[], None]) -> None:
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    thread.join(seconds)

@@ -4,8 +4,6 @@ import json
 import logging
 import os
 import sys
-import threading
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +13,7 @@ import typer
 
 from teamlore.errors import ErrorCode, TeamloreError, unexpected
 from teamlore.formats.controls import without_controls
+from teamlore.threads import finishes
 from teamlore_cli.clients.hook_settings import connection_of
 from teamlore_cli.clients.hooks import SESSION_START, SUBAGENT_START, hooks_of, reply
 from teamlore_cli.clients.locations import Client, Machine
@@ -49,13 +48,13 @@ def hook(
             _log.debug("The hook failed", exc_info=error)
             _tell((error if isinstance(error, TeamloreError) else unexpected(error)).message)
 
-    _finishes(lambda: event.update(_read_event()), _INPUT_SECONDS)
-    if not (in_time := _finishes(answer, _MEMORY_SECONDS)):
+    finishes(lambda: event.update(_read_event()), _INPUT_SECONDS)
+    if not (in_time := finishes(answer, _MEMORY_SECONDS)):
         _tell(f"The memory did not answer within {_MEMORY_SECONDS:g} seconds.")
     with suppress(OSError):
         print(json.dumps(replies[0] if replies else {}), flush=True)
     if in_time:
-        _finishes(opened.close, _CLOSING_SECONDS)
+        finishes(opened.close, _CLOSING_SECONDS)
     # An ordinary exit would wait for whatever is stuck, and fail if the client has stopped listening.
     os._exit(0)
 
@@ -103,13 +102,6 @@ def _read_event() -> dict[str, Any]:
                 event = json.loads(received)
                 return event if isinstance(event, dict) else {}
     return {}
-
-
-def _finishes(work: Callable[[], object], seconds: float) -> bool:
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    thread.join(seconds)
-    return not thread.is_alive()
 
 
 def _tell(cause: str) -> None:

@@ -2,9 +2,7 @@
 
 import json
 import re
-import threading
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, cast
 
@@ -12,6 +10,7 @@ import httpx2
 
 from teamlore.enrichment.providers import Endpoint
 from teamlore.extras import needs_llm_extra
+from teamlore.threads import in_background
 
 _REPLY_BYTES = 2**20
 _REPLY_TOKENS = 4_096
@@ -36,21 +35,16 @@ def ask(
         prepare = _anthropic if endpoint.provider == "anthropic" else _openai
         options = {"base_url": endpoint.url, "http_client": http, "timeout": seconds, "max_retries": retries}
         send = prepare(endpoint, options, task, json.dumps(data, ensure_ascii=False))
-        outcome: Future[object] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(send())
-            except Exception as error:  # The clients pass on whatever a foreign reply makes them raise.
-                outcome.set_exception(_explained(error, endpoint, seconds))
-
         # The clients' time-outs are for each read, so a reply that trickles would never meet one.
-        threading.Thread(target=run, name="teamlore-llm", daemon=True).start()
+        asking = in_background(send, "teamlore-llm")
         try:
-            text = outcome.result(seconds)
+            error = asking.exception(seconds)
         except TimeoutError:
             raise _too_slow(seconds) from None
-    return _object_in(text)
+    # The clients pass on whatever a foreign reply makes them raise.
+    if error is not None:
+        raise _explained(error, endpoint, seconds)
+    return _object_in(asking.result())
 
 
 def load_client(endpoint: Endpoint) -> Any:
@@ -123,7 +117,7 @@ class _Bounded(httpx2.SyncByteStream):
         self._stream.close()
 
 
-def _explained(error: Exception, endpoint: Endpoint, seconds: float) -> ModelError:
+def _explained(error: BaseException, endpoint: Endpoint, seconds: float) -> ModelError:
     """A provider's own message is left out, as it may repeat the key or the text."""
     for cause in (error, error.__cause__):
         if isinstance(cause, ModelError):

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from teamlore.errors import TeamloreError
 from teamlore.snapshots.backends.base import Backend, Listed
-from teamlore.snapshots.parallel import mapped
 from teamlore.snapshots.refusals import damaged
 from teamlore.snapshots.shards import BadShardError, Place, Shard, claimed_by, verified
+from teamlore.threads import mapped
 
 _DOWNLOADS = 8
 

@@ -11,6 +11,7 @@ from starlette.responses import Response
 
 from teamlore import ErrorCode, TeamloreError
 from teamlore.access.callers import SignedIn
+from teamlore.threads import in_background
 from teamlore_api.console.frame import WORKSPACE, Administering, Place
 from teamlore_api.console.rendering import link
 from teamlore_api.services import services_of
@@ -86,8 +87,6 @@ def _page(place: Place, error: TeamloreError | None = None) -> Response:
 
 def _begun(place: Place, kind: str, work: Callable[[], T]) -> Future[T]:
     """Work that may outlast the request. A workspace has one of a kind at a time, however many ask."""
-    from teamlore.snapshots.backends.web import in_background
-
     key = (place.access.caller.workspace_id, kind)
     with _guard:
         for finished in [other for other, outcome in _running.items() if outcome.done()]:

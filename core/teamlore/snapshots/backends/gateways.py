@@ -16,6 +16,7 @@ from teamlore.snapshots.backends import web
 from teamlore.snapshots.backends.ans104 import ITEM_ID
 from teamlore.snapshots.backends.base import MAX_SHARD, Listed
 from teamlore.snapshots.backends.web import Service, ServiceError
+from teamlore.threads import in_background
 
 DEFAULT_GATEWAYS = "https://turbo-gateway.com,https://arweave.net,https://arweave-search.goldsky.com/graphql"
 APP_TAG, APP, NAME_TAG = "App-Name", "Teamlore", "Shard"
@@ -89,7 +90,7 @@ class Gateways:
 
     def listing(self) -> list[Listed]:
         """See `Backend`. A gateway that broke off adds what it gave, and denies nothing."""
-        asking = {service: web.in_background(partial(self._claims, service)) for service in self._services}
+        asking = {service: in_background(partial(self._claims, service)) for service in self._services}
         answers = {service: claims.result() for service, claims in asking.items()}
         whole = {service: claims.made for service, claims in answers.items() if claims.failure is None}
         self._listed = {service: {id for _, id in made} for service, made in whole.items()}

@@ -10,7 +10,8 @@ from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.settings import Settings
 from teamlore.snapshots.backends.ans104 import ITEM_ID, Item
 from teamlore.snapshots.backends.base import Allowance, Fate, Receipt
-from teamlore.snapshots.backends.web import Reply, Service, ServiceError, in_background, retrying
+from teamlore.snapshots.backends.web import Reply, Service, ServiceError, retrying
+from teamlore.threads import in_background
 
 DEFAULT_UPLOAD_URL, DEFAULT_PAYMENT_URL = "https://upload.ardrive.io", "https://payment.ardrive.io"
 FREE_BYTES = 10 * 2**20

@@ -8,7 +8,6 @@ import threading
 import time
 import zlib
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -21,6 +20,7 @@ import httpx2
 from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.http_client import base_url
 from teamlore.origins import is_loopback
+from teamlore.threads import in_background
 
 PAUSES = (0.3, 1.0, 3.0)
 """Seconds before each retry, unless the service asks for more."""
@@ -80,7 +80,7 @@ class Service:
         """One GET, or a POST of `body`. A status that may pass, such as 429 or 503, is a ServiceError."""
         client, deadline = self._connected(), time.monotonic() + timeout
         # The library's time-outs are for each read, so they bound neither a trickle nor a name lookup.
-        asking = in_background(lambda: _exchange(client, url, body, most, timeout, deadline))
+        asking = in_background(lambda: _exchange(client, url, body, most, timeout, deadline), _THREAD)
         try:
             return asking.result(timeout)
         except (TimeoutError, httpx2.TimeoutException):
@@ -130,20 +130,6 @@ def retrying(attempt: Callable[[], _T], patience: float) -> _T:
 def back_off(pause: float, asked: float) -> None:
     """Spread out, so that requests which failed together do not all come back together."""
     time.sleep(max(asked, pause * random.uniform(0.75, 1.25)))
-
-
-def in_background(work: Callable[[], _T]) -> Future[_T]:
-    """Unlike a pool's, its thread does not keep an interrupted process from ending."""
-    outcome: Future[_T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, name=_THREAD, daemon=True).start()
-    return outcome
 
 
 @cache

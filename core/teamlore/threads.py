@@ -1,4 +1,4 @@
-"""Work on several threads. Unlike a pool's, they do not keep a process from ending."""
+"""Work on other threads. Unlike a pool's, they do not keep a process from ending."""
 
 import threading
 from collections import deque
@@ -31,3 +31,25 @@ def mapped(work: Callable[[_In], _Out], items: Iterable[_In], threads: int) -> l
         return [outcome.result() for _, outcome in jobs]
     finally:
         waiting.clear()
+
+
+def in_background(work: Callable[[], _Out], name: str | None = None) -> Future[_Out]:
+    """Its result or its failure, from a thread with that name."""
+    outcome: Future[_Out] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name=name, daemon=True).start()
+    return outcome
+
+
+def finishes(work: Callable[[], object], seconds: float) -> bool:
+    """Whether it ends in that time. If not, it goes on."""
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    return not thread.is_alive()
