@@ -8,7 +8,7 @@ from typing import Any
 from teamlore.audit.documents import Checkpoint, Consistency, Document, Inclusion
 from teamlore.audit.results import Proved
 from teamlore.errors import ErrorCode, TeamloreError
-from teamlore.store.events import EventKind
+from teamlore.store.events import VERSION_KINDS
 from teamlore.store.ids import salted_hash
 
 _UNPINNED = (
@@ -62,7 +62,7 @@ def _version(proof: Inclusion) -> dict[str, Any]:
             "version_id": details["version"],
             "author_id": details["author"],
         }
-        is_version = event["kind"] in (EventKind.RECORD_ADDED, EventKind.RECORD_CORRECTED)
+        is_version = event["kind"] in VERSION_KINDS
         if not (is_version and type(details["number"]) is int and {*map(type, ids.values())} == {str}):
             raise ValueError
     except (ValueError, LookupError, TypeError, RecursionError):

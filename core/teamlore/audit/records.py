@@ -18,10 +18,9 @@ from teamlore.memory.versioning import external_digest
 from teamlore.redaction import PLACEHOLDER
 from teamlore.search.terms import document_terms
 from teamlore.store.database import batches
-from teamlore.store.events import Event, EventKind
+from teamlore.store.events import VERSION_KINDS, Event, EventKind
 from teamlore.store.tables import contents, expiries, fact_words, links, records, versions
 
-WRITES = (EventKind.RECORD_ADDED, EventKind.RECORD_CORRECTED)
 VERSIONS = select(versions, contents).select_from(versions.outerjoin(contents))
 """A row's `version_pk` is null if it has no content."""
 
@@ -75,7 +74,7 @@ class _Batch:
     def check(self, id: str, history: list[Event]) -> Iterator[Finding]:
         logged: dict[str, list[Event]] = defaultdict(list)
         for event in history:
-            if event.kind in WRITES:
+            if event.kind in VERSION_KINDS:
                 logged[event.details["version"]].append(event)
         forgets = [event for event in history if event.kind == EventKind.RECORD_FORGOTTEN]
         record = self._records.get(id)
@@ -85,7 +84,7 @@ class _Batch:
             return
         rows = self._versions[record.pk]
         yield from (not_logged("versions", f"{id}/{other}") for other in rows if other not in logged)
-        yield from _check_origin(record, [event for event in history if event.kind in WRITES])
+        yield from _check_origin(record, [event for event in history if event.kind in VERSION_KINDS])
         yield from self._check_tombstone(record, forgets[-1] if forgets else None)
 
         order = sorted(logged, key=lambda version: _rank(logged[version][-1]))

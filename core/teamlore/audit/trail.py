@@ -17,7 +17,7 @@ from teamlore.audit.documents import Checkpoint, Consistency, Inclusion
 from teamlore.audit.keeping import Keeper, Kept, Mark
 from teamlore.audit.log import GARBLED, Log, history_of, read_log
 from teamlore.audit.members import check_members
-from teamlore.audit.records import VERSIONS, WRITES, check_records, content_in
+from teamlore.audit.records import VERSIONS, check_records, content_in
 from teamlore.audit.results import Finding, Report, found
 from teamlore.audit.tree import Tree
 from teamlore.contract.names import workspace_name
@@ -25,7 +25,7 @@ from teamlore.errors import ErrorCode, TeamloreError
 from teamlore.memory.fitting import echoed
 from teamlore.settings import DEFAULT_WORKSPACE, Settings
 from teamlore.store.database import Database, lock_installation
-from teamlore.store.events import Event, EventKind
+from teamlore.store.events import VERSION_KINDS, Event, EventKind
 from teamlore.store.ids import salted_hash
 from teamlore.store.locks import lock_workspace
 from teamlore.store.sqlite_files import file_of
@@ -236,7 +236,9 @@ class Trail:
                 f"There is no record or version {echoed(id)}. Take the id from: teamlore inspect --json",
             )
         history = history_of(connection, self._workspace_id, row.record_id)
-        event = next((e for e in history if e.kind in WRITES and e.details.get("version") == row.id), None)
+        event = next(
+            (e for e in history if e.kind in VERSION_KINDS and e.details.get("version") == row.id), None
+        )
         if event and (not content or any(e.kind == EventKind.RECORD_FORGOTTEN for e in history)):
             return event, {}
         try:

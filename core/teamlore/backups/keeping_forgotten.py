@@ -14,11 +14,10 @@ from teamlore.memory.erasing import erase
 from teamlore.memory.expiry import log_expiries
 from teamlore.memory.quotations import shorter_of
 from teamlore.store.database import batches, inserted
-from teamlore.store.events import EventKind
+from teamlore.store.events import VERSION_KINDS, EventKind
 from teamlore.store.tables import conflicts, events, receipt_records, receipts, records, rulings, versions
 
 _PARTLY_UNDONE = "A restore has since discarded records of this import. Send those again under a new key."
-_WRITES = (EventKind.RECORD_ADDED, EventKind.RECORD_CORRECTED)
 
 
 def keep_forgotten(sides: Sides, workspace_id: str) -> int:
@@ -31,9 +30,11 @@ def keep_forgotten(sides: Sides, workspace_id: str) -> int:
     if buried := {stone.id for stone in stones}:
         # The erasure logs the forgetting of the records that the backup holds. A tombstone that it holds
         # can have gained versions since, by an import or a pull.
-        logged = sides.events_since(workspace_id, events.c.kind.in_([*_WRITES, EventKind.RECORD_FORGOTTEN]))
+        logged = sides.events_since(
+            workspace_id, events.c.kind.in_([*VERSION_KINDS, EventKind.RECORD_FORGOTTEN])
+        )
         theirs = (event for event in logged if event.subject_id in buried)
-        sides.append(workspace_id, [e for e in theirs if e.kind in _WRITES or e.subject_id not in held])
+        sides.append(workspace_id, [e for e in theirs if e.kind in VERSION_KINDS or e.subject_id not in held])
     _take_cut_rationales(sides, workspace_id)
     _erase(sides, workspace_id, (stone for stone in since.values() if stone.id in held))
 

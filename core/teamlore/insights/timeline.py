@@ -22,7 +22,7 @@ from teamlore.memory.edits import EDIT
 from teamlore.memory.fitting import clip
 from teamlore.memory.presenting import conflict_heading, seen_parents, visible_stays
 from teamlore.memory.stored import Stored
-from teamlore.store.events import EventKind
+from teamlore.store.events import RULING_KINDS, VERSION_KINDS, EventKind
 from teamlore.store.joins import OWNER, RECORD_VERSIONS
 from teamlore.store.tables import (
     block_sources,
@@ -39,8 +39,6 @@ from teamlore_rewards.addresses import checksummed
 
 _PAGE = 50
 _TEXT = 280
-_WRITES = (EventKind.RECORD_ADDED, EventKind.RECORD_CORRECTED)
-_RULINGS = (EventKind.CONFLICT_PROPOSED, EventKind.CONFLICT_RESOLVED)
 
 
 @dataclass(frozen=True)
@@ -177,7 +175,7 @@ def _of_version(context: Context, plain: Entry, version: Stored) -> Entry:
     content = version.content
     return replace(
         plain,
-        actor=version.author_name if plain.kind in _WRITES else plain.actor,
+        actor=version.author_name if plain.kind in VERSION_KINDS else plain.actor,
         name=content.topic if content else None,
         text=clip(content.text, _TEXT) if content else None,
         version=version.number,
@@ -194,7 +192,7 @@ def _of_conflict(context: Context, plain: Entry, dispute: Dispute, details: dict
     # Whoever's write opened or closed it may since have made that record private.
     entry = replace(plain, actor=None, name=name, private=dispute.owner_id is not None, of_edits=of_edits)
     ruling = next((ruling for ruling in dispute.rulings if ruling.id == details.get("ruling")), None)
-    if ruling is None or plain.kind not in _RULINGS:
+    if ruling is None or plain.kind not in RULING_KINDS:
         return replace(entry, outcome=details.get("status"))
     chosen = sides.get(ruling.chosen_version_pk or -1)
     return replace(

@@ -9,7 +9,7 @@ from teamlore.access.context import Context
 from teamlore.contract.fields import MESSAGE
 from teamlore.memory.stored import Stored
 from teamlore.store.database import batches
-from teamlore.store.events import EventKind
+from teamlore.store.events import VERSION_KINDS
 from teamlore.store.snapshot_tables import snapshot_heads, snapshot_histories, snapshot_shards
 from teamlore.store.tables import events
 
@@ -18,7 +18,6 @@ _PUBLISHED = (
     "no restore brings it back, but the passphrase still opens the old shards. To put it out of reach, "
     "an administrator runs teamlore snapshot rotate --fresh and destroys the old passphrase."
 )
-_WRITES = (EventKind.RECORD_ADDED, EventKind.RECORD_CORRECTED)
 
 
 def published_note(context: Context, versions: Sequence[Stored]) -> str | None:
@@ -36,7 +35,7 @@ def published_note(context: Context, versions: Sequence[Stored]) -> str | None:
         return _PUBLISHED if travelling and not is_bare else None
     unsealed = select(events.c.subject_id, events.c.details).where(
         *(events.c.workspace_id == workspace_id, events.c.seq > history.sealed_event),
-        *(events.c.kind.in_(_WRITES), ~events.c.pulled),
+        *(events.c.kind.in_(VERSION_KINDS), ~events.c.pulled),
     )
     for ids in batches(list({record_id for record_id, _ in travelling})):
         for record_id, details in connection.execute(unsealed.where(events.c.subject_id.in_(ids))):

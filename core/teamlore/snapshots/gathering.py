@@ -27,12 +27,10 @@ from teamlore.snapshots.entries import (
     WithdrawnEntry,
 )
 from teamlore.store.database import batches
-from teamlore.store.events import Event, EventKind, events_after
+from teamlore.store.events import RULING_KINDS, VERSION_KINDS, Event, EventKind, events_after
 from teamlore.store.tables import contents, members, records, versions
 
 _BATCH = 500
-_WRITES = (EventKind.RECORD_ADDED, EventKind.RECORD_CORRECTED)
-_RULINGS = (EventKind.CONFLICT_PROPOSED, EventKind.CONFLICT_RESOLVED)
 _PLAIN_FIELDS = [field.name for field in fields(Content) if field.name not in ("scope", "links")]
 
 
@@ -56,16 +54,16 @@ class _Gathering:
         self._rulings: dict[tuple[str, str], Event] = {}
 
     def note_rulings(self, batch: Sequence[Event]) -> None:
-        self._rulings |= {(e.subject_id, e.details["ruling"]): e for e in batch if e.kind in _RULINGS}
+        self._rulings |= {(e.subject_id, e.details["ruling"]): e for e in batch if e.kind in RULING_KINDS}
 
     def records(self, batch: Sequence[Event]) -> Iterator[Entry]:
         self._conflicts |= {event.subject_id: None for event in batch if event.kind.startswith("conflict.")}
-        batch = [event for event in batch if event.kind in (*_WRITES, EventKind.RECORD_FORGOTTEN)]
+        batch = [event for event in batch if event.kind in (*VERSION_KINDS, EventKind.RECORD_FORGOTTEN)]
         connection = self._context.connection
         these = (records.c.workspace_id == self._context.workspace_id,)
         found = select(records).where(*these, records.c.id.in_({event.subject_id for event in batch}))
         rows = {row.id: row for row in connection.execute(found)}
-        ids = {event.details["version"] for event in batch if event.kind in _WRITES}
+        ids = {event.details["version"] for event in batch if event.kind in VERSION_KINDS}
         wanted = (versions.c.record_pk.in_([row.pk for row in rows.values()]), stored.with_id(ids))
         written = {(v.record_id, v.id): v for v in stored.load(self._context, stored.VERSIONS.where(*wanted))}
         salted = select(contents.c.version_pk, contents.c.salt)

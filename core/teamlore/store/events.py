@@ -51,6 +51,12 @@ class EventKind(StrEnum):
     BLOCK_MERGED = "block.merged"
 
 
+VERSION_KINDS = (EventKind.RECORD_ADDED, EventKind.RECORD_CORRECTED)
+"""The events that store a version."""
+RULING_KINDS = (EventKind.CONFLICT_PROPOSED, EventKind.CONFLICT_RESOLVED)
+"""The events that store a ruling."""
+
+
 @dataclass(frozen=True, slots=True)
 class Event:
     """One change. `details` holds ids, numbers and fixed words, never what a writer said."""
