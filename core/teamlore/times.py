@@ -8,7 +8,7 @@ Clock = Callable[[], datetime]
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def system_clock() -> datetime:
@@ -22,7 +22,7 @@ def to_micros(moment: datetime) -> int: ...
 def to_micros(moment: datetime | None) -> int | None: ...
 def to_micros(moment: datetime | None) -> int | None:
     """The stored form of a time that has a zone."""
-    return None if moment is None else (moment - _EPOCH) // timedelta(microseconds=1)
+    return None if moment is None else (moment - EPOCH) // timedelta(microseconds=1)
 
 
 @overload
@@ -31,4 +31,4 @@ def to_datetime(micros: int) -> datetime: ...
 def to_datetime(micros: int | None) -> datetime | None: ...
 def to_datetime(micros: int | None) -> datetime | None:
     """A stored time, in UTC."""
-    return None if micros is None else _EPOCH + timedelta(microseconds=micros)
+    return None if micros is None else EPOCH + timedelta(microseconds=micros)

@@ -30,7 +30,8 @@ CLIENT_TAG, ROLE_TAG, MODEL_TAG = "client:", "role:", "model:"
 EVERY_PROJECT = "*"
 """As `project`, sets the configured project aside: a write is global and a read covers all."""
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+"""What no stored text may hold."""
 
 
 def has_duplicates(record_type: str) -> bool:
@@ -62,7 +63,7 @@ def _text(limit: int, *, trim: bool = True) -> BeforeValidator:
         value = value.strip() if trim else value
         within(len(value), limit, "characters")
         # PostgreSQL stores neither, so no backend does.
-        if found := _UNSTORABLE.search(value):
+        if found := UNSTORABLE.search(value):
             what = "a NUL character" if found[0] == "\0" else "half of a surrogate pair"
             raise problem(
                 f"holds {what} (U+{ord(found[0]):04X}) at position {found.start()}, "

@@ -12,6 +12,7 @@ from dateutil import parser
 from teamlore.formats.refusals import invalid, quoted
 from teamlore.formats.rows import DateOrder
 from teamlore.formats.source import Source
+from teamlore.times import EPOCH
 
 _YEAR_LAST = re.compile(
     r"(?<![\d:./-])(?P<first>\d\d?) ?(?P<mark>[./ -]) ?(?P<second>\d\d?) ?(?P=mark) ?"
@@ -31,7 +32,6 @@ _RUN_TOGETHER = re.compile(
 _DOTTED_TIME = re.compile(r"^\d\d?\.\d\d(\.\d\d)?(?!\d)")
 _NUMBER = re.compile(r"(\d+)(?:[.,](\d+))?")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
-_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # CST, IST and BST each name several zones, so they are missing on purpose.
 _ZONE_HOURS = {"UTC": 0, "UT": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 _ZONE_HOURS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
@@ -98,7 +98,7 @@ class Dates:
             )
         # Seconds, or their thousandths, millionths or billionths, from 2001 on.
         if len(whole) in (10, 13, 16, 19):
-            return _UNIX_EPOCH + timedelta(seconds=number / 10 ** (len(whole) - 10))
+            return EPOCH + timedelta(seconds=number / 10 ** (len(whole) - 10))
         raise ValueError(whole)
 
     def _from_words(self, text: str) -> datetime:

@@ -51,7 +51,6 @@ _FOREIGN = {
     b"PK\x05\x06": "an empty ZIP archive. Download it again",
     b"\xd0\xcf\x11\xe0": f"an Office file such as .xls. {_AS_CSV}",
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it first",
     b"\xfd7zXZ\0": "compressed with xz. Unpack it first",
     b"SQLite format 3\0": "an SQLite database. If it is a Teamlore store, run `teamlore export` on it",
     b"%PDF-": f"a PDF. {_KNOWN}",

@@ -12,6 +12,7 @@ from teamlore.errors import ErrorCode, TeamloreError, unexpected
 from teamlore.store.ids import new_id
 from teamlore.store.leases import release_lease, take_lease
 from teamlore.store.snapshot_tables import snapshot_histories as histories
+from teamlore.times import SECOND
 
 if TYPE_CHECKING:
     from teamlore.installation import Installation
@@ -22,7 +23,7 @@ _FIRST_LOOK = 2.0
 """After a client's first requests."""
 _LAST_MOMENT = 0.1
 
-_MINUTE = 60 * 10**6
+_MINUTE = 60 * SECOND
 _IN_A_FOLDER = 5 * _MINUTE
 _ON_ARWEAVE = 360 * _MINUTE
 """Each push costs allowance, however little it holds."""

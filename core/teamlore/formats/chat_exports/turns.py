@@ -9,6 +9,7 @@ from teamlore.contract import limits
 from teamlore.formats.messages import Message, rows_of
 from teamlore.formats.pieces import label, pieces, storable
 from teamlore.formats.rows import Row
+from teamlore.times import EPOCH
 
 OTHER_BRANCHES = "messages that were edited or regenerated"
 TOOLS = "tool calls and results"
@@ -16,7 +17,6 @@ REASONING = "pieces of reasoning"
 ATTACHMENTS = "images and attached files"
 HIDDEN = "hidden or injected texts"
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ID = 100
 _YEARS = range(1971, 3000)
 
@@ -68,7 +68,7 @@ def branch(parents: Mapping[str, Any], times: Mapping[str, datetime | None], cur
     if not (isinstance(current, str) and current in parents):
         inner = {parent for parent in parents.values() if isinstance(parent, str)}
         leaves = [id for id in parents if id not in inner] or list(parents)
-        current = max(reversed(leaves), key=lambda id: times.get(id) or _EPOCH, default=None)
+        current = max(reversed(leaves), key=lambda id: times.get(id) or EPOCH, default=None)
     path: dict[str, None] = {}
     while isinstance(current, str) and current in parents and current not in path:
         path[current] = None
@@ -83,7 +83,7 @@ def moment(value: Any) -> datetime | None:
     try:
         try:
             number = float(value)
-            time = _EPOCH + timedelta(seconds=number / 1000 if number > 1e11 else number)
+            time = EPOCH + timedelta(seconds=number / 1000 if number > 1e11 else number)
         except ValueError:
             time = datetime.fromisoformat(str(value).strip())
     except (ValueError, OverflowError):

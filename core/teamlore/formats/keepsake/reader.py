@@ -6,12 +6,13 @@ from datetime import timedelta
 from typing import Any
 
 from teamlore.contract import limits
-from teamlore.contract.fields import EVERY_PROJECT, MESSAGE
+from teamlore.contract.fields import EVERY_PROJECT, MESSAGE, UNSTORABLE
 from teamlore.formats.keepsake import files, tags
 from teamlore.formats.keepsake.cells import UUID, Cell, moment_of, tidied
 from teamlore.formats.keepsake.from_records import ORIGIN, cell_text
 from teamlore.formats.keepsake.passphrases import unlock
 from teamlore.formats.keepsake.vaults import Container
+from teamlore.formats.pieces import PIECE
 from teamlore.formats.refusals import quoted
 from teamlore.formats.rows import Row
 from teamlore.formats.source import Source
@@ -32,9 +33,6 @@ _AS_GIVEN = {
 }
 _KNOWN = frozenset({*_AS_GIVEN, "version", "origin", "status", "microseconds", "text"})
 _SPEAKERS = ("user", "assistant", "system")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_PART = limits.TEXT * 4 // 5
-"""Leaves room for redaction, whose placeholders can lengthen a text."""
 
 
 def recognises(source: Source) -> bool:
@@ -116,7 +114,7 @@ def _fitted(label: str, limit: int, source: Source) -> str:
 
 
 def _storable(text: str, source: Source) -> str:
-    text, count = _UNSTORABLE.subn("\ufffd", text)
+    text, count = UNSTORABLE.subn("\ufffd", text)
     if count:
         source.warn("NUL characters and halves of surrogate pairs cannot be stored, and became U+FFFD")
     return text
@@ -130,10 +128,10 @@ def _parts(record: dict[str, Any], source: Source) -> Iterator[dict[str, Any]]:
     source.warn(f"a cell of more than {limits.TEXT:,} characters became several records")
     start, number = 0, 1
     while start < len(text):
-        end = start + _PART
+        end = start + PIECE
         if end < len(text):
             # At a paragraph if there is one, since a credential that is cut in two would not be redacted.
-            breaks = (text.rfind(gap, start + _PART // 2, end) for gap in ("\n\n", "\n", " "))
+            breaks = (text.rfind(gap, start + PIECE // 2, end) for gap in ("\n\n", "\n", " "))
             end = next((found + 1 for found in breaks if found >= 0), end)
         if text[start:end].strip():
             suffix = f":{number}" if number > 1 else ""
