@@ -50,10 +50,6 @@ class Gist:
     object: str
     model: str
 
-    @property
-    def text(self) -> str:
-        return " ".join(filter(None, (self.subject, self.action, self.object)))
-
 
 @dataclass(frozen=True, slots=True)
 class SuggestedLink:

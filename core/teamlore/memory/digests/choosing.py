@@ -8,7 +8,7 @@ import regex
 
 from teamlore.contract.fields import MESSAGE
 from teamlore.folding import fold_name
-from teamlore.memory.digests.claims import ASKED, Claim, claims, quoted
+from teamlore.memory.digests.claims import ASKED, Claim, claims, quoted, restated
 from teamlore.memory.digests.details import (
     denies,
     denies_in_another_language,
@@ -161,7 +161,7 @@ class _Reading:
         version = source.versions[0]
         if gists := self._gists.get(version.id):
             return [
-                Line(source, place, Claim(gist.subject, gist.action, gist.object, gist.text), gist.model)
+                Line(source, place, restated(gist.subject, gist.action, gist.object), gist.model)
                 for place, gist in enumerate(gists)
             ]
         speaker = _speaker(version)

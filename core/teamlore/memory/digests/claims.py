@@ -5,7 +5,7 @@ Whatever has no plain subject and verb is quoted instead, with the speaker as it
 """
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import regex
 
@@ -65,6 +65,12 @@ class Claim:
 def quoted(sentence: str, speaker: str) -> Claim:
     action = ASKED if sentence.rstrip("!").endswith(("?", "？", "؟")) else SAID
     return Claim(speaker, action, f'"{sentence}"', sentence, is_quoted=True)
+
+
+def restated(subject: str, action: str, object: str) -> Claim:
+    """A language model's statement, which stands for its own words."""
+    claim = Claim(subject, action, object, "")
+    return replace(claim, words=claim.text)
 
 
 def claims(sentence: Sentence, speaker: str, listeners: Collection[str], *, trim: bool) -> Iterator[Claim]:
