@@ -161,6 +161,18 @@ def test_cells_that_do_not_fit_a_record_are_mended(person):
     assert (len(result.warnings), person.import_files(file).imported) == (4, 0)
 
 
+def test_no_cut_leaves_a_part_of_a_credential(person):
+    key = "-----BEGIN PRIVATE KEY-----\n" + "SECRETSECRETSECRET\n" * 90 + "-----END PRIVATE KEY-----"
+    text = "word " * 3100 + key + " word" * 2000
+    tag = "x" * 70 + " ghp_" + "SECRET" * 6
+
+    person.import_files(put("long", vault([cell(1, text, tags=[tag])])))
+
+    export = person.export()
+    assert len(export.records) == 2
+    assert "SECRET" not in export.to_json()
+
+
 def test_a_tag_cannot_replace_the_text_that_people_read(person):
     file = put("pack", pack([cell(1, "Harmless.", tags=["teamlore:text=other", "teamlore:mood=glad"])]))
 

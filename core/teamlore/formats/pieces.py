@@ -34,6 +34,11 @@ def label(value: object, limit: int) -> str | None:
 
 
 def pieces(text: str, size: int = PIECE) -> Iterator[str]:
+    """`exact_pieces`, without the line breaks at their ends."""
+    return (piece.strip("\n") for piece in exact_pieces(text, size))
+
+
+def exact_pieces(text: str, size: int = PIECE) -> Iterator[str]:
     """Cut between paragraphs, lines or words, and not inside a key: its halves would not be redacted."""
     start = 0
     while start < len(text):
@@ -45,5 +50,5 @@ def pieces(text: str, size: int = PIECE) -> Iterator[str]:
             if key > start and not 0 <= text.find(_KEY_ENDS, key, end) < end - 60:
                 end = key
         if text[start:end].strip():
-            yield text[start:end].strip("\n")
+            yield text[start:end]
         start = end

@@ -12,10 +12,11 @@ from teamlore.formats.keepsake.cells import UUID, Cell, moment_of, tidied
 from teamlore.formats.keepsake.from_records import ORIGIN, cell_text
 from teamlore.formats.keepsake.passphrases import unlock
 from teamlore.formats.keepsake.vaults import Container
-from teamlore.formats.pieces import PIECE
+from teamlore.formats.pieces import exact_pieces
 from teamlore.formats.refusals import quoted
 from teamlore.formats.rows import Row
 from teamlore.formats.source import Source
+from teamlore.redaction import Redactor
 
 _AS_GIVEN = {
     "id": "externalId",
@@ -108,9 +109,11 @@ def _labels(labels: list[str], source: Source) -> list[str]:
 def _fitted(label: str, limit: int, source: Source) -> str:
     """Nobody can edit a cell without breaking its hash, so what does not fit is mended, not refused."""
     label = _storable(label.strip(), source)
-    if len(label) > limit:
-        source.warn(f"a tag or source was cut to {limit} characters")
-    return label[:limit]
+    if len(label) <= limit:
+        return label
+    source.warn(f"a tag or source was cut to {limit} characters")
+    # What a cut leaves of a credential would not be known for one.
+    return Redactor().clean(label)[:limit]
 
 
 def _storable(text: str, source: Source) -> str:
@@ -126,14 +129,6 @@ def _parts(record: dict[str, Any], source: Source) -> Iterator[dict[str, Any]]:
         yield record
         return
     source.warn(f"a cell of more than {limits.TEXT:,} characters became several records")
-    start, number = 0, 1
-    while start < len(text):
-        end = start + PIECE
-        if end < len(text):
-            # At a paragraph if there is one, since a credential that is cut in two would not be redacted.
-            breaks = (text.rfind(gap, start + PIECE // 2, end) for gap in ("\n\n", "\n", " "))
-            end = next((found + 1 for found in breaks if found >= 0), end)
-        if text[start:end].strip():
-            suffix = f":{number}" if number > 1 else ""
-            yield {**record, "text": text[start:end], "externalId": record["externalId"] + suffix}
-        start, number = end, number + 1
+    for number, piece in enumerate(exact_pieces(text), 1):
+        suffix = f":{number}" if number > 1 else ""
+        yield {**record, "text": piece, "externalId": record["externalId"] + suffix}
