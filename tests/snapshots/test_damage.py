@@ -14,7 +14,7 @@ from teamlore.snapshots.keys import unlock
 from teamlore.snapshots.packing import MAX_UNPACKED, pieces, unpacked
 from teamlore.snapshots.shards import BadShardError, Head, seal, verified
 from teamlore.snapshots.signing import Signer
-from tests.snapshots.machines import PASSPHRASE, noise, sync
+from tests.snapshots.machines import MARKER, PASSPHRASE, noise, sync
 
 
 @pytest.fixture
@@ -180,6 +180,22 @@ def test_an_unfinished_push_waits_and_salvage_takes_what_is_whole(
 
     late.rename(last)
     assert desktop.snapshots.pull().records == 3
+
+
+def test_a_salvage_clears_the_files_of_what_it_forgets(laptop, folder, restored, shard_files):
+    record = laptop().add(f"The code is {MARKER}.")
+    laptop.snapshots.push()
+    desktop = restored()
+    laptop().forget(record.record_id)
+    laptop.snapshots.push()
+    laptop().import_records([{"text": noise(seed, 20_000, wide=True)} for seed in range(3)])
+    laptop.snapshots.push()
+    shard_files()[-1].unlink()
+
+    result = desktop.snapshots.restore(str(folder), laptop.address, salvage=True)
+
+    assert (result.forgotten, result.notes[0][:9]) == (1, "Left out:")
+    assert MARKER.encode() not in b"".join(file.read_bytes() for file in desktop.home.glob("teamlore.db*"))
 
 
 def test_compacting_mends_a_folder_that_lost_everything(laptop, desktop, files, restored, folder):

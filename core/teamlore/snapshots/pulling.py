@@ -81,18 +81,20 @@ def restore(
                 *dict.fromkeys(f"Left out: {f.details['shard']} and what follows it." for f in faults)
             ]
             result.notes.append(_SALVAGED)
-            return result
-        ours = bookkeeping.find_history(context)
-        if ours and ours.address == source.address:
-            bookkeeping.change(context, destination=source.destination, ended=False)
         else:
-            bookkeeping.begin(
-                context, source.address, source.destination, new_label(), messages=keys.messages
-            )
-            bookkeeping.change(context, sealed_event=None if had_records else 0)
-        _note_progress(context, shelf, followed, found)
-    result.notes += _notes(shelf, followed, found)
+            _begin_following(context, source, keys.messages, had_records=had_records)
+            _note_progress(context, shelf, followed, found)
+            result.notes += _notes(shelf, followed, found)
     return _scrubbed(owner, result)
+
+
+def _begin_following(context: WriteContext, source: Source, messages: bool, *, had_records: bool) -> None:
+    ours = bookkeeping.find_history(context)
+    if ours and ours.address == source.address:
+        bookkeeping.change(context, destination=source.destination, ended=False)
+    else:
+        bookkeeping.begin(context, source.address, source.destination, new_label(), messages=messages)
+        bookkeeping.change(context, sealed_event=None if had_records else 0)
 
 
 def verify(owner: Owner, source: Source, passphrase: str | None) -> SnapshotCheck:
