@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 _WRITES = {operation.name for operation in OPERATIONS if issubclass(operation.request, WriteRequest)}
 _WRITERS = 100
+_READERS = 40
 _READS_AT_ONCE = 4
 """One has the interpreter, while the others are in the model or wait for the database."""
 _SLICE = 0.25
@@ -26,6 +27,8 @@ class _Lanes:
 
     def __init__(self) -> None:
         self._writers = anyio.CapacityLimiter(_WRITERS)
+        # Not the default threads, on which the guard admits every request.
+        self._readers = anyio.CapacityLimiter(_READERS)
         self._places = asyncio.Semaphore(_READS_AT_ONCE)
 
     async def write(self, work: Callable[[], T]) -> T:
@@ -46,7 +49,7 @@ class _Lanes:
 
         timer = asyncio.get_running_loop().call_later(_SLICE, give_way)
         try:
-            return await anyio.to_thread.run_sync(work)
+            return await anyio.to_thread.run_sync(work, limiter=self._readers)
         finally:
             timer.cancel()
             give_way()

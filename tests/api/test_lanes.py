@@ -3,6 +3,8 @@
 import asyncio
 import threading
 
+import anyio.to_thread
+
 from teamlore_api import lanes
 from teamlore_api.lanes import in_lane
 
@@ -47,3 +49,24 @@ def test_slow_reads_give_their_places_to_others_and_free_none_twice():
         return await asyncio.gather(*slow), lanes._lanes.get()._places._value
 
     assert asyncio.run(run()) == ([True] * 8, lanes._READS_AT_ONCE)
+
+
+def test_stalled_reads_leave_threads_for_admitting_other_requests(monkeypatch):
+    monkeypatch.setattr(lanes, "_SLICE", 0.001)
+    started, may_end = [], threading.Event()
+
+    def stall():
+        started.append(1)
+        may_end.wait(60)
+
+    async def run():
+        reads = [asyncio.create_task(in_lane("recall", stall)) for _ in range(lanes._READERS + 5)]
+        try:
+            while len(started) < lanes._READERS:
+                await asyncio.sleep(0.001)
+            return await asyncio.wait_for(anyio.to_thread.run_sync(lambda: len(started)), 20)
+        finally:
+            may_end.set()
+            await asyncio.gather(*reads)
+
+    assert asyncio.run(run()) == lanes._READERS
