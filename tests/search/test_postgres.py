@@ -320,3 +320,9 @@ def test_a_version_with_very_many_longer_forms_is_answered(planner):
     planner.import_records({"text": " ".join(addresses[n : n + 1000])} for n in range(0, 20_000, 1000))
 
     assert planner.recall("10.0").matched == 20
+
+
+def test_an_author_who_claims_its_own_name_is_counted_once(as_if_large, planner):
+    planner.import_records({"text": f"cache {n}", "claimed_author": "planner"} for n in range(30))
+
+    assert planner.recall(author="planner").matched == 30

@@ -10,7 +10,7 @@ from teamlore.search.arrays import Bools, Ints
 from teamlore.search.dates import DAY, Period
 from teamlore.search.entries import Filter
 from teamlore.search.pool import locate
-from teamlore.search.postgres.postings import keys_of, was_replaced
+from teamlore.search.postgres.postings import is_current, keys_of, was_replaced
 from teamlore.search.postgres.session import Session
 from teamlore.search.postgres.tokens import ALL, THREADS, Vocabulary, number
 
@@ -98,6 +98,9 @@ class Scope:
         if not self.most:
             return 0
         if self.most > READ_WHOLE and self.is_timeless and len(self.clauses) <= 1:
+            if self.where.author is not None:
+                # An entry may hold both its writer's token and that of the name which it claims.
+                return int(np.count_nonzero(is_current(self._marked)))
             return self.vocabulary.count(next(iter(self.clauses), [ALL]), messages=self.messages).current
         groups: list[int] = []
         for keys in newest_first(self.keys(), READ_WHOLE):
