@@ -8,6 +8,7 @@ import pytest
 from language_model import LanguageModel
 
 import teamlore
+from teamlore.extras import missing_extra
 
 _THEN_DEEP_JSON = """
 import sys
@@ -50,3 +51,10 @@ def test_without_the_llm_extra_enrich_says_how_to_add_it_and_recall_goes_on(
         result = memory.recall("cache", max_items=1, rerank=True)
     assert result.items
     assert 'pip install ".[llm]"' in " ".join(result.notes)
+
+
+def test_the_advice_fits_an_installation_by_pipx(tmp_path, monkeypatch):
+    (tmp_path / "pipx_metadata.json").write_text("{}")
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+
+    assert missing_extra("audit", "It is missing.").message.endswith('pipx install --force ".[audit]"')

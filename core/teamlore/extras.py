@@ -3,11 +3,19 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from teamlore.errors import ErrorCode, TeamloreError
 
-ADD_CHAIN_EXTRA = 'Add them from a clone of Teamlore, with: pip install ".[chain]"'
 _CHAIN_PACKAGES = ("celery", "eth", "hexbytes", "kombu", "requests", "web3")
+
+
+def missing_extra(extra: str, problem: str) -> TeamloreError:
+    """The refusal, with the command that adds the extra to this installation."""
+    by_pipx = Path(sys.prefix, "pipx_metadata.json").exists()
+    command = f'{"pipx install --force" if by_pipx else "pip install"} ".[{extra}]"'
+    message = f"{problem} Add the extra from a clone of Teamlore, with: {command}"
+    return TeamloreError(ErrorCode.UNAVAILABLE, message, {"extra": extra})
 
 
 @contextmanager
@@ -19,8 +27,7 @@ def needs_chain_extra(what: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         if not (error.name or "").startswith(_CHAIN_PACKAGES):
             raise
-        message = f"{what} needs the chain packages, which are not installed. {ADD_CHAIN_EXTRA}"
-        raise TeamloreError(ErrorCode.UNAVAILABLE, message, {"extra": "chain"}) from None
+        raise missing_extra("chain", f"{what} needs the chain packages, which are not installed.") from None
 
 
 @contextmanager
@@ -31,11 +38,8 @@ def needs_llm_extra() -> Iterator[None]:
     except ModuleNotFoundError as error:
         if error.name not in ("anthropic", "openai"):
             raise
-        message = (
-            f"The language model needs the {error.name} package, which is not installed. "
-            'Add it from a clone of Teamlore, with: pip install ".[llm]"'
-        )
-        raise TeamloreError(ErrorCode.UNAVAILABLE, message, {"extra": "llm"}) from None
+        problem = f"The language model needs the {error.name} package, which is not installed."
+        raise missing_extra("llm", problem) from None
 
 
 @contextmanager

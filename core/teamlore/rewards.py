@@ -81,10 +81,7 @@ class Rewards:
     def address_challenge(self, site: str, address: str, chain_id: int = 1) -> AddressChallenge:
         """The message that the address's wallet must sign. `site` is the server's origin."""
         with self._installation.reading(self._identity, "manage") as context:
-            challenge = wallets.challenge(context, self._session(), site, address, chain_id)
-        # Nobody is asked for a signature that this server could not check.
-        wallets.recovery()
-        return challenge
+            return wallets.challenge(context, self._session(), site, address, chain_id)
 
     def prove_payout_address(self, site: str, message: str, signature: str) -> WorkspaceRewards:
         """Take the address that signed this session's challenge."""

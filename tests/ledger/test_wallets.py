@@ -1,5 +1,4 @@
 import re
-import sys
 
 import pytest
 
@@ -116,12 +115,3 @@ def test_a_name_cannot_break_the_messages_form(ann, session):
 
     assert "the workspace Caf? ?? (" in proof["message"]
     assert renamed.prove_payout_address(SITE, **proof).payout_address == address_of("payee")
-
-
-def test_without_the_chain_extra_nobody_is_asked_to_sign(ann, monkeypatch, refusal):
-    monkeypatch.setitem(sys.modules, "eth_account", None)
-
-    refused = refusal(ann.address_challenge, SITE, ALICE)
-
-    assert (refused.code, refused.details) == ("UNAVAILABLE", {"extra": "chain"})
-    assert 'pip install ".[chain]"' in refused.message

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from teamlore.errors import ErrorCode, TeamloreError
+from teamlore.extras import missing_extra
 
 _HASH = 32
 
@@ -48,11 +48,9 @@ def _packed_tree() -> Any:
     try:
         from pymerkle import BaseMerkleTree
     except ModuleNotFoundError:
-        raise TeamloreError(
-            ErrorCode.UNAVAILABLE,
-            "The audit trail needs pymerkle, which is under the GPL and so is not installed by default. "
-            'Add it from a clone of Teamlore, with: pip install ".[audit]"',
-            {"extra": "audit"},
+        raise missing_extra(
+            "audit",
+            "The audit trail needs pymerkle, which is under the GPL and so is not installed by default.",
         ) from None
 
     class PackedTree(BaseMerkleTree):  # type: ignore[misc]

@@ -17,7 +17,7 @@ from sqlalchemy import select
 from teamlore.access.context import Context, WriteContext
 from teamlore.contract.rewards import AddressChallenge
 from teamlore.errors import ErrorCode, TeamloreError
-from teamlore.extras import needs_chain_extra
+from teamlore.extras import keeping_recursion_limit
 from teamlore.ledger.earners import set_payout_address
 from teamlore.ledger.terms import refusing
 from teamlore.store.ids import digest
@@ -68,7 +68,7 @@ class Terms:
 
 def recovery() -> Callable[[str, str], str | None]:
     """A function from a message and its EIP-191 signature to the signer. Loading it takes a second."""
-    with needs_chain_extra("To check a wallet's signature, the server"):
+    with keeping_recursion_limit():
         from eth_account import Account
         from eth_account.messages import encode_defunct
         from eth_keys.exceptions import BadSignature

@@ -15,6 +15,7 @@ from weakref import WeakKeyDictionary
 from sqlalchemy import Engine, create_engine
 
 from teamlore.errors import ErrorCode, TeamloreError
+from teamlore.extras import missing_extra
 from teamlore.store.store_keys import BACKUP_MARK, KEY_ID, MARK, STORE_MARK, StoreKey, key_for
 
 AS_IT_IS = "immutable=1"
@@ -30,11 +31,8 @@ def sqlcipher() -> Any:
     try:
         from sqlcipher3 import dbapi2
     except ImportError:
-        raise TeamloreError(
-            ErrorCode.UNAVAILABLE,
-            "An encrypted store or backup needs the package sqlcipher3, which is not installed. "
-            'Add it from a clone of Teamlore, with: pip install ".[encryption]"',
-            {"extra": "encryption"},
+        raise missing_extra(
+            "encryption", "An encrypted store or backup needs the package sqlcipher3, which is not installed."
         ) from None
     return dbapi2
 
