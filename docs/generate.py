@@ -160,8 +160,14 @@ def _parameter(parameter: Any) -> tuple[str, ...]:
         return f"`{value or parameter.name.upper()}`", parameter.help
     return (
         f"`{' '.join(filter(None, [', '.join([*parameter.opts, *parameter.secondary_opts]), value]))}`",
-        parameter.help,
+        parameter.help + _default(parameter),
     )
+
+
+def _default(parameter: Any) -> str:
+    given = parameter.default
+    is_plain = isinstance(given, str | int | float) and not isinstance(given, bool) and given != ""
+    return f" Default: `{given}`." if is_plain and "Default" not in parameter.help else ""
 
 
 if __name__ == "__main__":
