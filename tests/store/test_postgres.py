@@ -1,5 +1,6 @@
 """PostgreSQL's locks, its connections, and a store's identity there."""
 
+import json
 import subprocess
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -188,10 +189,17 @@ def test_a_large_import_tells_the_planner_but_leaves_it_no_sample_of_what_was_sa
     assert postgres.sql("SELECT attname FROM pg_stats WHERE CAST(pg_stats AS text) ~ 'zebr'", url) == []
 
 
-def test_an_import_into_tables_known_as_empty_does_not_read_them_whole_for_each_row(url, postgres, planner):
+@pytest.mark.parametrize(("analysed", "field"), [(True, "externalId"), (False, "source")])
+def test_an_import_into_empty_tables_does_not_read_them_whole_for_each_row(
+    url, postgres, planner, tmp_path, analysed, field
+):
     planner.open()
-    postgres.sql("VACUUM ANALYZE", url)
-    planner.import_records([{"text": f"Row {n}.", "external_id": str(n)} for n in range(1000)])
+    if analysed:
+        postgres.sql("VACUUM ANALYZE", url)
+    # While a table has only a few pages, the planner may rightly read all of it.
+    file = tmp_path / "rows.jsonl"
+    file.write_text("".join(json.dumps({"text": f"Row {n}.", field: str(n)}) + "\n" for n in range(3000)))
+    planner.import_files(file)
     # A connection reports its counts as it ends.
     planner.close()
     others = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'teamlore'"
@@ -201,8 +209,8 @@ def test_an_import_into_tables_known_as_empty_does_not_read_them_whole_for_each_
         "SELECT n_tup_ins, seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'records'",
         url,
     )
-    assert added == 1000
-    assert read < added * added
+    assert added == 3000
+    assert read < added * added / 10
 
 
 def test_the_check_finds_an_index_that_is_not_valid(url, postgres, planner, open_store):
