@@ -4,6 +4,7 @@ import gc
 import itertools
 import json
 import os
+import signal
 import sys
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -33,6 +34,9 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# A shell starts a background job with interrupts ignored, which the processes under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 STAND_INS = str(Path(__file__).parent / "stand_ins")
 sys.path.append(STAND_INS)
