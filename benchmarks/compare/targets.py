@@ -10,8 +10,8 @@ from benchmarks.compare.tables import Measure, cell_of, line_of, markdown, numbe
 
 _SAME_SPEED = 1.25
 """Medians of one thing differ by this much between runs."""
-# What the ranker scored before it was tuned for speed.
-_CONVERSATIONS, _REPORTS = 83.2, 83.1
+# What the ranker scored before it was tuned for speed, on the processor of the published run.
+_CONVERSATIONS, _REPORTS = 83.0, 83.1
 
 
 class Target(NamedTuple):
