@@ -150,7 +150,7 @@ def allowance(scratch: Path, workload: Workload) -> Table:
     fitting = int((_ALLOWANCE - line.intercept) / line.slope)
     years[fitting] = bytes_a_year(scratch / "fitting", workload, fitting)
     table = Table("Records a day", "MiB a year", "Days in 10 MiB", title="A push every six hours")
-    table.caption = f"{_DAYS} days, scaled. A year fits at about {fitting} a day"
+    table.caption = f"{_DAYS} days, scaled. A straight line puts the limit near {fitting} a day"
     for rate, size in sorted(years.items()):
         table.add_row(str(rate), f"{size / 2**20:.1f}", f"{365 * _ALLOWANCE / size:,.0f}")
     return table
