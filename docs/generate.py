@@ -45,8 +45,8 @@ curl https://memory.example/api/workspaces/-/memory/recall \\
   --header "Authorization: Bearer $TEAMLORE_API_KEY" --data '{"query": "which queue?"}'
 ```
 
-Agents send a key. People sign in at `/api/auth/sign-in` with `Content-Type: application/json`, keep the cookie,
-and send the reply's `csrfToken` as `X-CSRF-Token` with everything but a GET.
+Agents send a key. People sign in at `/api/auth/sign-in` with `Content-Type: application/json`,
+keep the cookie, and send the reply's `csrfToken` as `X-CSRF-Token` with everything but a GET.
 Success is always 200, and a wrong method 405. An error is
 `{"error": {"code", "message", "details"}}`, with these statuses:"""
 
