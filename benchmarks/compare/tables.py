@@ -66,7 +66,10 @@ class Line:
         if TEAMLORE in winners and len(winners) > 1:
             return f"Level: {names}"
         low, high = sorted((self.cells[TEAMLORE].value, self._best_peers()))
-        margin = f"by {high - low:.1f}" if self.measure.unit == "%" else f"{high / low:,.1f} times"
+        if self.measure.unit == "%":
+            margin = f"by {high - low:.1f}"
+        else:
+            margin = f"{high / low:,.{2 if high < 1.1 * low else 1}f} times"
         return f"{names}, {margin}" if TEAMLORE in winners else f"**{names} wins**, {margin}"
 
     def _best_peers(self) -> float | None:

@@ -66,6 +66,7 @@ def test_a_capped_series_makes_one_call_and_says_how_many_were_planned():
     [
         ((8, 300, 100, 200), ["**8.0**", "300", "100", "200", "Teamlore, 12.5 times"]),
         ((8, 300, 100, 2), ["8.0", "300", "100", "**2.0**", "**Chroma wins**, 4.0 times"]),
+        ((816, 900, 900, 800), ["816", "900", "900", "**800**", "**Chroma wins**, 1.02 times"]),
         ((8.01, 300, 100, 8.04), ["**8.0**", "300", "100", "**8.0**", "Level: Teamlore and Chroma"]),
     ],
 )
