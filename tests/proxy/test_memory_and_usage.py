@@ -92,7 +92,9 @@ def test_calls_go_on_while_a_server_hangs_or_is_gone(serve, start_proxy, provide
     provider.id_prefix = "gen-gone-"
     assert not is_briefed()
     assert proxy.stop() == 0
-    assert f'"generationIds": ["gen-gone-{len(provider.received)}"]' in proxy.stderr
+    # The kill can come between an earlier report's commit and its reply, and then that id is listed too.
+    unreported = set(json.loads(proxy.stderr.splitlines()[-1])["generationIds"])
+    assert unreported - set(reported(admin)) == {f"gen-gone-{len(provider.received)}"}
 
 
 def test_it_starts_on_a_damaged_store_and_catches_up_once_that_is_mended(start_proxy, provider, home):
