@@ -13,11 +13,12 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 SERVICES = Path(__file__).parent.parent / ".services"
 _PATIENCE = 60
+_UNASSIGNED_PORTS = range(10_000, 32_768)
 
 
 class ServiceMissingError(Exception):
@@ -41,9 +42,12 @@ def _needed(name):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Not one that the system hands out: another test could get it while its server is not yet up."""
+    for _ in range(100):
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port := secrets.choice(_UNASSIGNED_PORTS)))
+            return port
+    raise RuntimeError("No port is free on loopback.")
 
 
 class _Service:

@@ -8,6 +8,7 @@ import httpx2
 import pytest
 
 from tests.proxy.running import MESSAGES, PROVIDER_KEY, QUESTION
+from tests.services import free_port
 
 ASKED = {"messages": [QUESTION]}
 TEAMLORE_KEY = "teamlore_sk_" + "0a" * 32
@@ -153,8 +154,7 @@ def test_a_teamlore_key_stays_here_and_a_providers_is_neither_logged_nor_stored(
 
 
 def test_a_wrong_start_says_why(cli, proxy, provider):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        free = probe.getsockname()[1]
+    free = free_port()
 
     assert "--upstream must be a URL" in cli("proxy", "--upstream", "provider", code=1).err
     assert "Change --port" in cli("proxy", "--upstream", provider.url, "--port", proxy.port, code=1).err
